@@ -69,6 +69,20 @@ def finishes(world, **options):
     return "goal" in found.reached
 
 
+def soft_locks(world, targets=("goal", "coin"), **options):
+    """Returns their positions, having checked that each plan ends there and has not ended the run."""
+    found = search(world, targets, soft_locks=True, **options)
+    assert found.exhausted
+    bodies = world.bodies()
+    endings = {"hazard", "goal"} if "goal" in targets else {"hazard"}
+    for lock in found.soft_locks:
+        (end,) = world.rollout([lock.plan])
+        assert end.bodies["player"].position == lock.position
+        assert not [id for id in touched(end) if id and bodies[id].layer in endings]
+        assert not [event for event in end.events if (event.type, event.body) == ("crush", "player")]
+    return [lock.position for lock in found.soft_locks]
+
+
 def buttons(plan):
     return {name for move in plan for name in move["inputs"]["player"]} - {"move"}
 

@@ -26,6 +26,16 @@ def test_http_and_the_socket_find_what_a_local_world_does(client):
     remote.delete()
 
 
+def test_soft_locks_come_over_http_and_the_socket(client):
+    level = "#      #\n" * 9 + "#P    G#\n" + "###  ###\n" * 10 + "########"
+    remote = client.create_world(level={"source": level})
+    local = grid(level).reach(soft_locks=True).soft_locks
+    assert len(local) == 1
+    with remote.connect() as socket:
+        assert remote.reach(soft_locks=True).soft_locks == socket.reach(soft_locks=True).soft_locks == local
+    remote.delete()
+
+
 def test_a_search_over_the_limit_is_refused(server, room):
     assert refused(server.send("POST", f"{room}/reach", {"max_states": 10**9}), 422, "max_states") == "limit_exceeded"
 

@@ -40,6 +40,7 @@ BY_TEAM = {
 # The picture of a search
 EXPLORED = (120, 220, 255)
 UNREACHED = (255, 110, 220)
+SOFT_LOCK = (255, 128, 32)
 
 # What only the viewer shows
 INACTIVE = (96, 100, 110)

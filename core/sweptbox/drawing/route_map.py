@@ -1,4 +1,4 @@
-"""Draws a search over a picture of its world: the routes, the ground that it explored, and what it did not reach."""
+"""Draws a search over a picture of its world: routes, explored ground, missed targets and soft locks."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.reach import Plan, Reach
-from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, UNREACHED
+from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, SOFT_LOCK, UNREACHED, Colour
 from sweptbox.drawing.shapes import Sketch
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import as_names
 from sweptbox.world import World
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 VISITED = (*PLAYER, 60)  # wherever the agent's centre has been
 GOAL_ROUTE = BY_LAYER["goal"]
@@ -26,6 +28,9 @@ MIN_SHORTER_SIDE = 360
 KEY_HEIGHT = 28
 TEXT_HEIGHT = 14
 RING_RADIUS = 13
+DOT_RADIUS = 5
+BADGE_RADIUS = 10
+PIN_HEIGHT = 28  # from a soft lock's position to the middle of its badge
 
 
 def longer_side(world: World) -> int:
@@ -50,6 +55,10 @@ def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, expl
         _draw_dots(canvas, pixels(explored["centre"]), VISITED, level.size, 2)
         _draw_dots(canvas, pixels(feet), EXPLORED, level.size, 3)
 
+    soft_locks = result.soft_locks or []
+    for lock in soft_locks[:MAX_ROUTES]:
+        canvas.line(pixels(trace_plan(world, agent, lock.plan)).ravel().tolist(), SOFT_LOCK, 2, "curve")
+
     goals = {id for id in result.reached if "goal" in as_names(world.body(id).layer)}
     goals_first = sorted(result.reached, key=lambda id: id not in goals)
     for id in reversed(goals_first[:MAX_ROUTES]):  # so that they end up on top
@@ -63,14 +72,19 @@ def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, expl
         target = world.body(id)
         centre = np.add(target.position or 0.0, target.offset or 0.0)
         x, y = pixels(centre[None])[0].clip(0, level.size).tolist()
-        canvas.ellipse((x - RING_RADIUS, y - RING_RADIUS, x + RING_RADIUS, y + RING_RADIUS), outline=UNREACHED, width=3)
+        canvas.ellipse(_square(x, y, RING_RADIUS), outline=UNREACHED, width=3)
         if len(result.unreached) > MAX_LABELS:
             continue
         if x < level.width / 2:
             canvas.text((x + RING_RADIUS + 4, y), id, UNREACHED, font, anchor="lm")
         else:
             canvas.text((x - RING_RADIUS - 4, y), id, UNREACHED, font, anchor="rm")
-    _draw_key(canvas, font, level.height)
+
+    for number, lock in enumerate(soft_locks, 1):
+        centre = np.add(lock.position, agent.offset or 0.0)
+        x, y = pixels(centre[None])[0].clip(0, level.size).tolist()
+        _draw_pin(canvas, font, x, y, number)
+    _draw_key(canvas, font, level.height, KEY | {"soft lock": SOFT_LOCK} if soft_locks else KEY)
     return image
 
 
@@ -98,10 +112,24 @@ def _draw_dots(
         canvas.rectangle((left, top, left + dot_width - 1, top + dot_width - 1), colour)
 
 
-def _draw_key(canvas: ImageDraw.ImageDraw, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, top: int) -> None:
+def _square(x: float, y: float, radius: float) -> tuple[float, float, float, float]:
+    """Returns the bounds of a circle."""
+    return x - radius, y - radius, x + radius, y + radius
+
+
+def _draw_pin(canvas: ImageDraw.ImageDraw, font: Font, x: float, y: float, number: int) -> None:
+    """Marks a point with a dot and a numbered badge, which is above it if there is room."""
+    badge_y = y - PIN_HEIGHT if y > PIN_HEIGHT + BADGE_RADIUS else y + PIN_HEIGHT
+    canvas.line((x, y, x, badge_y), SOFT_LOCK, 2)
+    canvas.ellipse(_square(x, y, DOT_RADIUS), SOFT_LOCK, OUTSIDE)
+    canvas.ellipse(_square(x, badge_y, BADGE_RADIUS), SOFT_LOCK, OUTSIDE)
+    canvas.text((x, badge_y), str(number), OUTSIDE, font, "mm")
+
+
+def _draw_key(canvas: ImageDraw.ImageDraw, font: Font, top: int, key: dict[str, Colour]) -> None:
     left = 8.0
     middle = top + KEY_HEIGHT / 2
-    for name, colour in KEY.items():
+    for name, colour in key.items():
         canvas.line((left, middle, left + 12, middle), colour, 4)
         canvas.text((left + 16, middle), name, colour, font, "lm")
         left += 28 + canvas.textlength(name, font)

@@ -32,6 +32,7 @@ BUTTON_INPUTS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("
 MAX_RETURN_BOOSTS = 3  # the most with which the agent is expected to come back from outside the level
 MAX_PASSAGE_SLACK = 0.25  # of the agent's least side: a gap with more room to spare needs no lining up
 SECONDS_WITHOUT_JUMP = 0.25  # stands in for the length of a jump, for an agent that has none
+VELOCITY_CELLS = 2.5  # from rest to the agent's top speed, at a resolution of its own size
 Headings = list[tuple[tuple[float, ...], int]]  # the `move` and the `kind` of each `Heading`
 
 
@@ -98,6 +99,11 @@ def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     )
 
 
+def velocity_scale(abilities: Abilities, resolution: float) -> Array:
+    """Returns how many cells there are for each unit of velocity along each axis, at a resolution."""
+    return VELOCITY_CELLS * abilities.least_side / (resolution * abilities.speeds)
+
+
 def _edge_faces(scene: Scene, axis: int) -> list[Array]:
     """Returns the (n, 2, 3) bounds of the level's edges that face along an axis, and of those that face against it."""
     if axis == 2:  # edges have no end along z
@@ -150,6 +156,20 @@ def find_passages(scene: Scene, slot: int, axis: int) -> Array:
     starts = np.maximum(near_walls, far_walls)[:, 0, along]
     ends = np.minimum(near_walls, far_walls)[:, 1, along]
     return np.unique(np.column_stack([middles, *np.sort([starts, ends], axis=0)]), axis=0)
+
+
+def find_ledges(scene: Scene, slot: int) -> Array:
+    """Returns the sorted heights that a body's centre has when it is on top of a one-way solid."""
+    bodies = BodyColumns(scene)
+    up = np.array(scene.table.record.settings.up[:])
+    index = scene.level_index
+    one_way = bodies.one_way & ~bodies.moves
+    heights = [
+        index.edges[index.one_way].reshape(-1, 2) @ up[:2],
+        index.boxes["high"][index.boxes["one_way"], : len(up)] @ up,
+        bodies.centre[one_way] @ up + bodies.extent[one_way] @ np.abs(up),
+    ]
+    return np.unique(np.concatenate(heights) + bodies.extent[slot] @ np.abs(up))
 
 
 def search_bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:

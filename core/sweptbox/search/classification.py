@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.reach import ReachRequest
-from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, ONCE
 from sweptbox.runtime.tables import Array
-from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, TARGET
+from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, GOAL, TARGET
+from sweptbox.simulation.layers import as_names
 from sweptbox.simulation.scene import Scene
+
+GOAL_LAYER = "goal"
 
 
 class BodyColumns:
@@ -31,6 +34,8 @@ class BodyColumns:
         self.one_way = colliders["one_way"][:count]
         self.movable = colliders["weight"][:count] != IMMOVABLE
         self.zone = scene["dynamics"]["is_zone"][:count]
+        self.controlled = scene["dynamics"]["controlled"][:count]
+        self.cycles = (scene["dynamics"]["path_length"][:count] > 0) & (scene["dynamics"]["path_mode"][:count] != ONCE)
 
     def on_layers(self, bits: int) -> Any:
         """Returns the bodies that are on any of some layers."""
@@ -78,6 +83,15 @@ class BodyGroups:
     """Whether dynamic obstacles matter far from the agent too, because they can disturb a body that nodes store."""
     breakable_count: int
     """How many bodies have the role `AFFECTS_MOTION`."""
+    subjects: Array
+    """The bodies that can change for good, so that they may decide whether the agent is locked in."""
+    counts_by_place: Array
+    """For each subject, whether it matters where it is, and not only whether it is gone or has ended its path."""
+
+    @property
+    def changeable_count(self) -> int:
+        """How many bodies the agent can move or break."""
+        return len(self.pushables) + self.breakable_count
 
     @property
     def tracked(self) -> list[int]:
@@ -95,6 +109,11 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
     agent = np.arange(len(scene.ids)) == agent_slot
     targets = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.targets))
     avoided = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.avoid))
+    goals = (
+        targets & bodies.on_layers(scene.layers.bits(GOAL_LAYER))
+        if GOAL_LAYER in as_names(request.targets)
+        else targets
+    )
     avoids_level = bool(scene.layers.bits(request.avoid) & LEVEL_BIT)
 
     watched = (targets | avoided) & (bodies.noticing(agent) | bodies.noticed_by(agent))
@@ -118,12 +137,15 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
     obstacles = moving & ~disturbed & (watched | bodies.disturbing(agent | stored))
     loads_all_obstacles = bool((obstacles & bodies.disturbing(stored)).any())
     threats = avoided & ~targets & ~bodies.zone & (not loads_all_obstacles)
+    loose = pushables & bodies.movable & ~bodies.controlled
+    subjects = loose | breakable | (consumable & goals) | ((pushables | obstacles) & ~threats & ~bodies.cycles)
 
     roles = np.zeros(1 + len(scene.ids), np.int8)
     if avoids_level:
         roles[0] = AVOIDED
     body_roles = roles[1:]
     body_roles[targets] |= TARGET
+    body_roles[goals] |= GOAL
     body_roles[avoided] |= AVOIDED
     body_roles[consumable] |= CONSUMABLE
     body_roles[breakable] |= AFFECTS_MOTION
@@ -135,6 +157,8 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
         roles=roles,
         loads_all_obstacles=loads_all_obstacles,
         breakable_count=int(breakable.sum()),
+        subjects=np.flatnonzero(subjects),
+        counts_by_place=loose[subjects],
     )
 
 

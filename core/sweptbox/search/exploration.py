@@ -1,4 +1,4 @@
-"""Runs one pass of a search at a time: expand, tick and prune, until the frontier is empty. It also owns the memory."""
+"""Runs one pass of a search at a time: expand, tick and prune, until the frontier is empty."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,34 +8,28 @@ import numpy as np
 from sweptbox.kernels.chunks import run_ticks
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.search.abilities import Abilities, find_passages, list_headings, search_bounds
+from sweptbox.search.abilities import Abilities, find_passages, list_headings, search_bounds, velocity_scale
 from sweptbox.search.classification import BodyColumns, BodyGroups, background_scene, trial_scene
+from sweptbox.search.escape_graph import EscapeGraph
 from sweptbox.search.kernels.cells import rehash
 from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
-from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
+from sweptbox.search.kernels.state import BUILD, BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
+from sweptbox.search.memory import OutOfStates, SearchMemory
+from sweptbox.search.routes import BODY_TICKS_PER_SLICE, Route, read_actions, run_in_slices
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import UNLIMITED, TickRunner
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.simulation.world_simulation import Simulation
 
-BYTES_PER_STATE = 160
-SPARE_BYTES = 16 * 2**20
 MIN_ROWS = 8
 MAX_ROWS = 256
 BODIES_IN_ALL_ROWS = 32_000
-BODY_TICKS_PER_SLICE = 2048  # between two chances to stop
 ROUNDS_AHEAD = 16  # for which room is made at a time
-ENTRIES_PER_CELL = 1.5  # in the hash table of visited cells
 MAX_IDLE_TICKS = 4000  # after which a node that enters no new cell is dropped
 SURVEY_TICKS = 4000  # for which the dynamic obstacles are watched, to find their bounds
 SURVEY_STEP = 20  # ticks between two looks at them
-VELOCITY_CELLS = 2.5  # from rest to the agent's top speed, at a resolution of its own size
-
-
-class OutOfStates(Exception):
-    """The search has used the states that it was given, or the memory or the work that goes with them."""
 
 
 class PassSettings(NamedTuple):
@@ -47,21 +41,6 @@ class PassSettings(NamedTuple):
     precise: bool
 
 
-class HeldAction(NamedTuple):
-    """An action, and for how many ticks it is held."""
-
-    action: int
-    move_scale: float
-    ticks: int
-
-
-class Route(NamedTuple):
-    """Actions that took the agent to a target in a pass. They have yet to be replayed in the whole world."""
-
-    slot: int
-    actions: list[HeldAction]
-
-
 def row_count(scene: Scene, groups: BodyGroups) -> int:
     """Returns how many copies of a world tick together. Results depend on it, so it must not depend on the machine."""
     by_memory = max(BODIES_IN_ALL_ROWS // len(scene.slots), MIN_ROWS)
@@ -69,33 +48,19 @@ def row_count(scene: Scene, groups: BodyGroups) -> int:
     return min(by_memory, by_work, MAX_ROWS)
 
 
-def run_in_slices(simulation: Simulation, ticks: int, max_events: int) -> Iterator[tuple[int, bytes]]:
-    """Runs one world for some ticks, a few at a time. Yields how many each time, with the records of their events."""
-    world = simulation.worlds.record
-    while ticks:
-        count = min(ticks, 1 + BODY_TICKS_PER_SLICE // (1 + world.cache.moving_count))
-        ticks -= count
-        world.run.ticks_left = count
-        world.run.until = 0
-        world.run.stopped = False
-        simulation.run_ticks(max_growth=max_events)
-        yield count, simulation.take_events()
-
-
 class Explorer:
-    """Runs the passes of one search. Its arrays grow as needed, within `BYTES_PER_STATE` for each allowed state."""
+    """Runs the passes of one search. Its arrays grow as needed, within its `memory`."""
 
     def __init__(
         self, scene: Scene, groups: BodyGroups, abilities: Abilities, max_states: int, max_events: int
     ) -> None:
-        self._groups = groups
-        self._abilities = abilities
+        self.groups = groups
+        self.abilities = abilities
         self._max_events = max_events
-        self._max_bytes = SPARE_BYTES + BYTES_PER_STATE * max_states
         self._dimensions = scene.dimensions
         self._row_count = row_count(scene, groups)
         self._trial_scene = trial_scene(scene, groups)
-        self._trial_scene.table.record.settings.sweeps_all = True  # a row is loaded anew for each tick
+        self._root_scene = self._trial_scene
         self._first_background = background_scene(scene, groups)
         self._rows = TickRunner(
             self._trial_scene.table.take([0] * self._row_count), self._trial_scene.level_index.max_found
@@ -104,12 +69,14 @@ class Explorer:
         self._frontiers = [Table(Frontier, scene.dimensions) for _ in range(2)]
         self._table = Table(SearchState, scene.dimensions)
         self._search = self._table.record
-        self.headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
-        self._max_attempts = 2 * self._row_count + len(self.headings) * BUTTON_COUNT
+        self.memory = SearchMemory([self._table, *self._frontiers], max_states)
+        self.graph = EscapeGraph(self._table, self.memory, groups, abilities)
+        self._headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
+        self._max_attempts = 2 * self._row_count + len(self._headings) * BUTTON_COUNT
         self.explored: Array = np.empty(0)
         """The segments of the pass that had the most."""
-        self._explored_bytes = 0
         self._surveyed_ticks = 0
+        self._table.reserve("segments", 0)
         self._fill_search_state(scene)
 
     @property
@@ -121,12 +88,12 @@ class Explorer:
         """Sets the fields of `SearchState` that are the same in every pass."""
         table = self._table
         search = self._search
-        groups = self._groups
+        groups = self.groups
         passages = [find_passages(scene, groups.agent, axis) for axis in range(scene.dimensions)]
         arrays = {
             "tracked": groups.tracked,
             "roles": groups.roles,
-            "headings": self.headings,
+            "headings": self._headings,
             "dynamic_obstacles": self._obstacle_records(scene),
             "passages": list(map(tuple, np.concatenate(passages))),
             "row_removals": [NONE] * self._row_count,
@@ -140,10 +107,10 @@ class Explorer:
         search.first_y_passage = len(passages[0])
         search.first_z_passage = len(passages[0]) + len(passages[1])
         search.low[:], search.high[:] = search_bounds(scene, groups)
-        search.margin[:] = self._abilities.margin
-        search.timing_range[:] = self._abilities.jump_range
-        search.top_speed = self._abilities.top_speed
-        search.climbs = self._abilities.climbs
+        search.margin[:] = self.abilities.margin
+        search.timing_range[:] = self.abilities.jump_range
+        search.top_speed = self.abilities.top_speed
+        search.climbs = self.abilities.climbs
         search.max_idle_ticks = MAX_IDLE_TICKS
         bodies = BodyColumns(scene)
         one_way = [scene.level_index.one_way, scene.level_index.boxes["one_way"], bodies.one_way & bodies.active]
@@ -151,10 +118,10 @@ class Explorer:
 
     def _obstacle_records(self, scene: Scene) -> Array:
         """Returns a `DynamicObstacle` for each. Its bounds are those of its path, or else empty until it is watched."""
-        slots = self._groups.dynamic_obstacles
+        slots = self.groups.dynamic_obstacles
         obstacles = np.zeros(len(slots), self._table.item_type("dynamic_obstacles"))
         obstacles["slot"] = slots
-        obstacles["is_threat"] = self._groups.is_threat
+        obstacles["is_threat"] = self.groups.is_threat
         obstacles["low"] = np.inf
         obstacles["high"] = -np.inf
         for index, slot in enumerate(slots.tolist()):
@@ -164,20 +131,27 @@ class Explorer:
                 obstacles["high"][index] = waypoints.max(axis=0)
         return obstacles
 
+    def start_from(self, scene: Scene) -> None:
+        """Makes the next passes start from another state of the same world."""
+        self._root_scene = trial_scene(scene, self.groups)
+        self._first_background = background_scene(scene, self.groups)
+        self._surveyed_ticks = 0
+
     def want(self, slot: int) -> None:
         """Makes the next touch of a body give a route."""
         self._table["roles"][0, slot - LEVEL] |= WANTED
 
     def want_only(self, slots: Iterable[int]) -> None:
         """Makes the next touch of each of these bodies give a route, and that of no other."""
-        self._table["roles"][0] = self._groups.roles
+        self._table["roles"][0] = self.groups.roles
         for slot in slots:
             self.want(slot)
 
     def survey_obstacles(self) -> Iterator[int]:
-        """Runs the background ahead, the first time only, to find the obstacles' bounds. Yields the ticks run."""
-        self._rewind_background()
-        while len(self._groups.dynamic_obstacles) and self._surveyed_ticks < SURVEY_TICKS:
+        """Runs the background ahead, once for each start, to find the obstacles' bounds. Yields the ticks run."""
+        if not self._surveyed_ticks:
+            self._rewind_background()
+        while len(self.groups.dynamic_obstacles) and self._surveyed_ticks < SURVEY_TICKS:
             self._surveyed_ticks += SURVEY_STEP
             yield from self._advance_background(SURVEY_STEP)
 
@@ -192,7 +166,7 @@ class Explorer:
         expand_kernel = expand[self._dimensions]
         tick_kernel = run_ticks[self._dimensions]
         prune_kernel = prune[self._dimensions]
-        has_obstacles = settings.with_threats or not self._groups.is_threat.all()
+        has_obstacles = settings.with_threats or not self.groups.is_threat.all()
 
         def tick_rows(space: Workspace, first: int, end: int) -> int:
             return tick_kernel(worlds, space.records, first, end, 1.0, UNLIMITED)
@@ -225,29 +199,34 @@ class Explorer:
             yield count
 
     def end_pass(self) -> None:
-        """Keeps the segments of a pass as `explored`, if they are the most so far."""
-        if self._search.segment_count > len(self.explored):
-            segments = self._table["segments"]
+        """Keeps the segments of a pass as `explored` if they are the most so far, and for a graph that it built."""
+        segments = self._table["segments"]
+        is_largest = self._search.segment_count > len(self.explored)
+        has_built = self._search.graph.mode == BUILD
+        if is_largest:
             self.explored = segments[0, : self._search.segment_count]
-            self._explored_bytes = segments.nbytes
+            self.memory.hold("picture", segments)
+        if has_built:
+            self.graph.keep_routes(segments)
+        if is_largest or has_built:
             self._table.bind("segments", segments[:, :0].copy())
 
     def _begin_pass(self, settings: PassSettings, max_states: int) -> None:
         """Forgets the last pass, and makes a frontier of the root node."""
         search = self._search
         table = self._table
-        abilities = self._abilities
         search.pairing = settings.pairing
         search.with_threats = settings.with_threats
         search.precise = settings.precise
         search.scale = 1 / settings.resolution
-        search.velocity_scale[:] = VELOCITY_CELLS * abilities.least_side / (settings.resolution * abilities.speeds)
+        search.velocity_scale[:] = velocity_scale(self.abilities, settings.resolution)
         search.max_states = max_states
         search.tick = 0
         search.state_count = 0
         search.segment_count = 0
         search.next_node = 0
         search.attempt_count = 0
+        search.out_of_states = False
         if search.removal_count:
             self._rows.worlds.put(np.arange(self._row_count), self._trial_scene.table, [0])
             table["row_removals"][:] = NONE
@@ -258,8 +237,11 @@ class Explorer:
             frontier.record.count = 0
             frontier.record.link_count = 0
             frontier.record.push_count = 0
+        for name in "links", "pushes":  # the root may have more than any row has had
+            self._rows.worlds.reserve(name, self._root_scene.table.length(name))
+        self.memory.grow(table, "removals", len(self.groups.roles))
         self._make_room()
-        add_root[self._dimensions](table.records, self._frontiers[0].records, self._trial_scene.table.records)
+        add_root[self._dimensions](table.records, self._frontiers[0].records, self._root_scene.table.records)
 
     def _rewind_background(self) -> None:
         self._background = self._background.branch(self._first_background.copy())
@@ -274,40 +256,24 @@ class Explorer:
         """Takes the last arrival, and follows its segments back to the root."""
         self._search.arrival_count -= 1
         arrival = self._table.items("arrivals")[self._search.arrival_count]
-        segments = self._table.items("segments")
-        actions = []
-        segment = segments[arrival.segment]
-        end_tick = self._search.tick + 1
-        while segment.action != NONE:
-            actions.append(HeldAction(segment.action, segment.move_scale, end_tick - segment.start_tick))
-            end_tick = segment.start_tick
-            segment = segments[segment.previous]
-        return Route(arrival.slot, actions[::-1])
-
-    def charge_bytes(self, size: int) -> None:
-        """Counts memory that is held elsewhere, such as a plan's, against the search's budget."""
-        if size > self._free_bytes:
-            raise OutOfStates
-        self._max_bytes -= size
-
-    @property
-    def _free_bytes(self) -> int:
-        table_bytes = sum(table.nbytes for table in (self._table, *self._frontiers))
-        return self._max_bytes - self._explored_bytes - table_bytes
+        return Route(arrival.slot, read_actions(self._table.first("segments"), arrival.segment, self._search.tick + 1))
 
     def _make_room(self) -> int:
         """Grows the arrays so that the kernels cannot overflow them for some rounds, and returns how many rounds."""
         search = self._search
-        groups = self._groups
+        groups = self.groups
         body_count = 1 + len(groups.pushables)
-        rounds = max(ROUNDS_AHEAD // body_count, 1)
+        aspect_count = self.graph.aspect_count
+        rounds = max(ROUNDS_AHEAD // max(body_count, aspect_count), 1)
         new_nodes = rounds * self._row_count
         attempts = new_nodes + self._max_attempts
         events = self._rows.workspace().table.length("log.events")
         cells_per_attempt = 4 + len(groups.dynamic_obstacles) + len(groups.pushables) + groups.breakable_count
         self._grow_visited(min(search.state_count + attempts * cells_per_attempt, search.max_states))
-        self._grow(self._table, "segments", search.segment_count + 3 * attempts)
-        self._grow(self._table, "removals", search.removal_count + rounds * events)
+        self.memory.grow(self._table, "segments", search.segment_count + 4 * attempts)
+        self.memory.grow(self._table, "removals", search.removal_count + rounds * events)
+        if aspect_count:
+            self.graph.make_room(new_nodes)
 
         nodes = max(frontier.record.count for frontier in self._frontiers) + new_nodes + 1
         links = max(frontier.record.link_count for frontier in self._frontiers)
@@ -315,31 +281,18 @@ class Explorer:
         pushes = max(frontier.record.push_count for frontier in self._frontiers)
         pushes += new_nodes * self._rows.worlds.length("pushes")
         for frontier in self._frontiers:
-            self._grow(frontier, "nodes", nodes)
-            self._grow(frontier, "bodies", nodes * body_count)
-            self._grow(frontier, "remembered", nodes * REMEMBERED)
-            self._grow(frontier, "links", links)
-            self._grow(frontier, "pushes", pushes)
+            self.memory.grow(frontier, "nodes", nodes)
+            self.memory.grow(frontier, "bodies", nodes * body_count)
+            self.memory.grow(frontier, "remembered", nodes * REMEMBERED)
+            self.memory.grow(frontier, "anchors", nodes * aspect_count)
+            self.memory.grow(frontier, "links", links)
+            self.memory.grow(frontier, "pushes", pushes)
         return rounds
-
-    def _grow(self, table: Table, name: str, length: int) -> None:
-        if length > table.length(name) or name not in table.arrays:
-            table.reserve(name, self._affordable_length(table, name, length, length * 3 // 2))
 
     def _grow_visited(self, cell_count: int) -> None:
         """Replaces the hash table of visited cells by a larger one, if it is too small for that many."""
         table = self._table
-        if ENTRIES_PER_CELL * cell_count >= table.length("visited"):
-            needed = int(ENTRIES_PER_CELL * cell_count) + 1
-            wanted = int(ENTRIES_PER_CELL * min(3 * cell_count, self._search.max_states)) + 1
-            length = self._affordable_length(table, "visited", needed, wanted)
+        if length := self.memory.hash_table_length(table, "visited", cell_count, self._search.max_states):
             old = table["visited"]
             table.bind("visited", np.zeros((1, length), old.dtype))
             rehash[self._dimensions](old[0], table["visited"][0])
-
-    def _affordable_length(self, table: Table, name: str, needed: int, wanted: int) -> int:
-        """Returns how long a new array may be, beside all the others and the one that it replaces."""
-        length = min(wanted, self._free_bytes // table.item_type(name).itemsize)
-        if length < needed:
-            raise OutOfStates
-        return length

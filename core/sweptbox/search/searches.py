@@ -3,52 +3,34 @@
 The generators here yield how many ticks they have just run, so that `Search.advance` can stop after any of them.
 """
 
-import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 import numpy as np
 
-from sweptbox.definitions.inputs import pack_inputs
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Reach, ReachRequest
-from sweptbox.kernels.data.events import EXIT
-from sweptbox.kernels.data.scratch import EventRecord
+from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Reach, ReachRequest, SoftLock
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.search.abilities import action_to_input, estimate_abilities
+from sweptbox.search.abilities import estimate_abilities
 from sweptbox.search.classification import classify_bodies
-from sweptbox.search.exploration import (
-    BYTES_PER_STATE,
-    SPARE_BYTES,
-    Explorer,
-    OutOfStates,
-    PassSettings,
-    Route,
-    row_count,
-    run_in_slices,
-)
-from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
+from sweptbox.search.exploration import Explorer, row_count
+from sweptbox.search.kernels.state import PAIR_EACH, TARGET
+from sweptbox.search.memory import BYTES_PER_STATE, SPARE_BYTES, OutOfStates
+from sweptbox.search.passes import USUAL_RESOLUTION, PassRunner, Progress
+from sweptbox.search.routes import Route, RoutePlayer
+from sweptbox.search.soft_locks import SoftLockFinder
 from sweptbox.search.validation import check_request
-from sweptbox.simulation.inputs import set_inputs
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.runs import TICK_EVENT_FACTOR
-from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import UNLIMITED
 from sweptbox.simulation.world_simulation import Simulation
 
-# Resolutions, as multiples of the agent's least side
-COARSEST_RESOLUTION = 2.0
-USUAL_RESOLUTION = 0.5
-FINEST_RESOLUTION = 0.125
-CHEAP_PASS_STATES = 12_000  # a pass of fewer is followed by a finer one, even beyond the usual resolution
-GROWTH_PER_PASS = 12  # about how many times more states the next finer pass takes
 # These bound the work where nodes live long and enter no new cell.
 TICKS_PER_STATE = 50
 SPARE_TICKS = 2_000_000
 BYTES_PER_MOVE = 900  # of a plan, as Python's objects and then encoded
-OTHER_COPIES = 8  # of the world, beside the rows, with their working memory
+OTHER_COPIES = 10  # of the world, beside the rows, with their working memory
 
 
 class Search:
@@ -67,8 +49,8 @@ class Search:
         self._request = request
         self._groups = classify_bodies(self._scene, request)
         self._abilities = estimate_abilities(self._scene, self._groups.agent)
-        self._replay_simulation = Simulation(self._scene)
         self._max_events = TICK_EVENT_FACTOR * max(limits.max_results, 2**16)
+        self._player = RoutePlayer(self._scene, self._groups, self._max_events)
 
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._groups) + OTHER_COPIES) * self._scene.table.nbytes
         affordable_states = max((max_bytes - fixed_bytes) // BYTES_PER_STATE, 1)
@@ -79,11 +61,11 @@ class Search:
         roles = self._groups.roles
         self.targets = [id for id, slot in self._scene.slots.items() if roles[slot - LEVEL] & TARGET]
         self.reached: dict[str, Plan] = {}
-        self.explored: Array = np.empty(0)
-        """The `Segment`s of the largest pass so far, for a picture."""
-        self.states = 0
-        """How many states all passes have explored."""
-        self._ticks = 0
+        self.soft_locks: list[SoftLock] = []
+        max_ticks = min(
+            SPARE_TICKS + TICKS_PER_STATE * self.max_states, limits.max_body_ticks // len(self._groups.tracked)
+        )
+        self._progress = Progress(self.max_states, max_ticks)
         self._move_count = 0  # in all plans
         self._resolution = request.resolution or USUAL_RESOLUTION * self._abilities.least_side
         self._given_up_at = 0.0  # the resolution of the last pass after which targets were given up
@@ -91,15 +73,25 @@ class Search:
         self._cancelled = False
         self._slices = self._run()
 
+    @property
+    def states(self) -> int:
+        """How many states all passes have explored."""
+        return self._progress.states
+
+    @property
+    def explored(self) -> Array:
+        """The `Segment`s of the largest pass so far, for a picture."""
+        return self._progress.explored
+
     def advance(self, max_ticks: int) -> bool:
         """Runs about that many ticks, and returns True when the search is over."""
-        end = self._ticks + max_ticks
-        while self._ticks < end:
+        end = self._progress.ticks + max_ticks
+        while self._progress.ticks < end:
             ticks = None if self._cancelled else next(self._slices, None)
             if ticks is None:
                 self._slices.close()
                 return True
-            self._ticks += ticks
+            self._progress.ticks += ticks
         return False
 
     def cancel(self) -> None:
@@ -113,32 +105,42 @@ class Search:
         resolution = self._resolution
         if self._exhausted and unreached and self._given_up_at:
             resolution = self._given_up_at
-        return Reach(reached, unreached, self._exhausted, self.states, resolution, self._scene.tick)
+        soft_locks = self.soft_locks[:] if self._request.soft_locks else None
+        return Reach(
+            reached, unreached, self._exhausted, self.states, resolution, self._scene.tick, soft_locks=soft_locks
+        )
 
     def _run(self) -> Generator[int, None, None]:
-        """Runs all passes, with ever more pairing.
+        """Looks for the targets, and then for soft locks if they were asked for."""
+        with suppress(OutOfStates):
+            explorer = Explorer(self._scene, self._groups, self._abilities, self.max_states, self._max_events)
+            passes = PassRunner(explorer, self._progress)
+            yield from self._find_targets(passes)
+            if self._request.soft_locks:
+                for found in SoftLockFinder(self._scene, passes, self._player, self._request.resolution).run():
+                    if isinstance(found, SoftLock):
+                        self._count_plan(explorer, found.plan)
+                        self.soft_locks.append(found)
+                    else:
+                        yield found
+            self._exhausted = True
+        self._add_touching_targets()
+
+    def _find_targets(self, passes: PassRunner) -> Iterator[int]:
+        """Runs passes with ever more pairing, until each target is reached or given up.
 
         Threats can only take routes away, so they are left out at first. Only the targets whose routes then meet one
         are searched for again with them.
         """
         scene = self._scene
-        groups = self._groups
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
         retry_with_threats: set[int] = set()
-        changeable_count = len(groups.pushables) + groups.breakable_count
-        pairings = [PAIR_EACH, PAIR_NEARBY] if changeable_count > 1 else [PAIR_EACH]
-        first_pairings = [UNPAIRED]
-        if changeable_count or not groups.is_threat.all():
-            first_pairings += pairings
-        with suppress(OutOfStates):
-            explorer = Explorer(scene, groups, self._abilities, self.max_states, self._max_events)
-            for pairing in first_pairings:
-                deferred = retry_with_threats if groups.is_threat.any() else None
-                yield from self._refine(explorer, pairing, wanted, deferred)
-            for pairing in pairings:
-                yield from self._refine(explorer, pairing, retry_with_threats, None)
-            self._exhausted = True
-        self._add_touching_targets()
+        deferred = retry_with_threats if self._groups.is_threat.any() else None
+        for pairing in passes.pairings(with_threats=False):
+            yield from self._refine(passes, pairing, wanted, deferred)
+        for pairing in passes.pairings(with_threats=True):
+            if pairing >= PAIR_EACH:
+                yield from self._refine(passes, pairing, retry_with_threats, None)
 
     def _add_touching_targets(self) -> None:
         """Gives an empty plan to each target that the agent touches already, and has found no way to touch anew."""
@@ -149,100 +151,39 @@ class Search:
             if self._groups.roles[slot - LEVEL] & TARGET:
                 self.reached.setdefault(self._scene.ids[slot], [])
 
-    def _refine(self, explorer: Explorer, pairing: int, wanted: set[int], deferred: set[int] | None) -> Iterator[int]:
+    def _refine(self, passes: PassRunner, pairing: int, wanted: set[int], deferred: set[int] | None) -> Iterator[int]:
         """Runs ever finer passes with one kind of pairing, and removes the targets that they reach from `wanted`.
 
         If `deferred` is a set, the passes leave the threats out, and targets whose routes meet one are moved into it.
         """
-        side = self._abilities.least_side
-        fine_enough = self._request.resolution or USUAL_RESOLUTION * side
+        explorer = passes.explorer
+
+        def replay(route: Route) -> Iterator[int]:
+            yield from self._player.play(route.actions)
+            if self._player.arrived_unharmed(route.slot):
+                self._count_plan(explorer, self._player.plan)
+                self.reached[self._scene.ids[route.slot]] = self._player.plan
+                wanted.remove(route.slot)
+            elif deferred is not None:
+                wanted.remove(route.slot)
+                deferred.add(route.slot)
+            else:
+                explorer.want(route.slot)
+
+        asked = self._request.resolution
+        fine_enough = asked or USUAL_RESOLUTION * self._abilities.least_side
         with_threats = deferred is None and bool(self._groups.is_threat.any())
-        coarser_passes = max(math.floor(math.log2(COARSEST_RESOLUTION * side / fine_enough)), 0)
-        resolution = fine_enough * 2**coarser_passes
-        if wanted and pairing != UNPAIRED:
-            yield from explorer.survey_obstacles()
-        while wanted:
-            states_before = self.states
-            self._resolution = resolution
-            settings = PassSettings(pairing, with_threats, resolution, precise=resolution <= fine_enough)
-            yield from self._run_pass(explorer, settings, wanted, deferred)
-            resolution /= 2
-            if wanted and resolution < fine_enough and not self._may_go_finer(resolution, self.states - states_before):
-                self._given_up_at = self._resolution
+        for settings in passes.refinements(pairing, with_threats, fine_enough, stops_there=bool(asked)):
+            if not wanted:
                 return
+            self._resolution = settings.resolution
+            explorer.want_only(wanted)
+            yield from passes.run(settings, lambda: not wanted, replay)
+        if wanted:
+            self._given_up_at = self._resolution
 
-    def _may_go_finer(self, resolution: float, last_pass_states: int) -> bool:
-        """Returns whether to run a pass that is finer than usual: only a cheap one, and if none was asked for."""
-        if self._request.resolution or resolution < FINEST_RESOLUTION * self._abilities.least_side:
-            return False
-        states_left = self.max_states - self.states
-        return last_pass_states < CHEAP_PASS_STATES and GROWTH_PER_PASS * last_pass_states < states_left
-
-    def _run_pass(
-        self, explorer: Explorer, settings: PassSettings, wanted: set[int], deferred: set[int] | None
-    ) -> Iterator[int]:
-        """Runs one pass, and replays each route as it is found. `wanted` and `deferred` are those of `_refine`."""
-        states_before = self.states
-        max_ticks = min(
-            SPARE_TICKS + TICKS_PER_STATE * self.max_states, self._limits.max_body_ticks // len(self._groups.tracked)
-        )
-        explorer.want_only(wanted)
-        try:
-            for progress in explorer.run_pass(settings, self.max_states - states_before):
-                self.states = states_before + explorer.state_count
-                if isinstance(progress, Route):
-                    works = yield from self._replay(explorer, progress)
-                    if works:
-                        wanted.remove(progress.slot)
-                    elif deferred is not None:
-                        wanted.remove(progress.slot)
-                        deferred.add(progress.slot)
-                    else:
-                        explorer.want(progress.slot)
-                else:
-                    yield progress
-                if not wanted:
-                    return
-                if self._ticks > max_ticks:
-                    raise OutOfStates
-        finally:
-            self.states = states_before + explorer.state_count
-            explorer.end_pass()
-            self.explored = explorer.explored
-
-    def _replay(self, explorer: Explorer, route: Route) -> Generator[int, None, bool]:
-        """Plays a route in the whole world. Keeps it as a plan, and returns True, if it arrives unharmed there too."""
-        self._replay_simulation = self._replay_simulation.branch(self._scene.copy())
-        scene = self._replay_simulation.scene
-        id = self._request.body
-        plan: Plan = []
-        event_records = []
-        for held in route.actions:
-            inputs = action_to_input(explorer.headings, held.action, held.move_scale)
-            plan.append({"ticks": held.ticks, "inputs": {id: inputs}})
-            set_inputs(scene, pack_inputs({id: inputs}))
-            for count, events in run_in_slices(self._replay_simulation, held.ticks, self._max_events):
-                event_records.append(events)
-                yield count
-        if not self._arrived_unharmed(scene, b"".join(event_records), route.slot):
-            return False
-        explorer.charge_bytes(BYTES_PER_MOVE * len(plan))
+    def _count_plan(self, explorer: Explorer, plan: Plan) -> None:
+        """Counts a plan of the result against the memory, and against the limit on the size of a reply."""
+        explorer.memory.charge(BYTES_PER_MOVE * len(plan))
         self._move_count += len(plan)
         self._limits.check("max_results", self._move_count, "moves in the plans (give fewer targets)")
-        self.reached[scene.ids[route.slot]] = plan
-        return True
-
-    def _arrived_unharmed(self, scene: Scene, event_records: bytes, target: int) -> bool:
-        """Returns whether the agent touched a target in the last tick of a replay, and nothing to avoid in any."""
-        agent = self._groups.agent
-        events = np.frombuffer(event_records, layout(EventRecord, scene.dimensions))
-        kinds, bodies, others = unpack_keys(events["key"])
-        is_touch = (kinds != EXIT) & ((bodies == agent) | (others == agent))
-        touched = np.where(bodies == agent, others, bodies)[is_touch]
-        is_last_tick = events["tick"][is_touch] == scene.tick
-        roles = self._groups.roles[touched - LEVEL]
-        is_arrival = is_last_tick & (roles & TARGET != 0)  # a target may itself be on a layer to avoid
-        if ((roles & AVOIDED != 0) & ~is_arrival).any():
-            return False
-        stands_on_target = scene.table.items("controls")[agent].ground - 1 == target
-        return bool(stands_on_target or target in touched[is_last_tick])

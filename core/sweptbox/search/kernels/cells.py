@@ -1,19 +1,23 @@
 """Discretises states into cells, and keeps the hash table of the cells that have been visited."""
 
+from typing import Any
+
 import numpy as np
 
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import horizontal
 from sweptbox.kernels.data.state import Control, Motion, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.vectors import greater, lesser
-from sweptbox.search.kernels.state import SearchState, VisitedCell
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import greater, largest, lesser
+from sweptbox.search.kernels.state import NONE, SavedBody, SearchNode, SearchState, VisitedCell
 
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
 MIN_IMPROVEMENT = 1e-3  # by which a score counts as beaten
 SPEED_TOLERANCE = 1 + 1e-9  # a factor, for rounding errors
 MAX_CELL_INDEX = 2.0**60
+MAX_BOOSTS = 1000  # any more count as this many
+COARSE_SCALE = 0.5  # of a pass's scale, for the cells that are paired with others
 
 
 @inlined
@@ -40,9 +44,9 @@ def hash_vector(key: int, vector: Vector) -> int:
 
 
 @inlined
-def grid_position(search: SearchState, centre: Vector) -> Vector:
+def grid_position(search: SearchState, centre: Vector, scale: float) -> Vector:
     """Returns a position measured in cells. It is clamped to the search's bounds, so the cells are finite in number."""
-    return (lesser(greater(centre, search.low), search.high) - search.low) * search.scale
+    return (lesser(greater(centre, search.low), search.high) - search.low) * scale
 
 
 @inlined
@@ -75,12 +79,68 @@ def has_inertia(world: World, slot: int, motion: Motion, control: Control, in_zo
 
 
 @inlined
+def has_moved(world: World, slot: int, saved: SavedBody) -> bool:
+    """Returns whether a body's position or velocity differs from what was saved."""
+    shift = world.colliders[slot].centre - saved.centre
+    velocity_change = world.motions[slot].velocity - saved.motion.velocity
+    return largest(greater(abs(shift), abs(velocity_change))) > 0
+
+
+@inlined
+def is_in_play(search: SearchState, world: World, slot: int) -> bool:
+    """Returns False for a body that is gone, or has left the level."""
+    body = world.colliders[slot]
+    return body.active and largest(abs(offset_from_bounds(search, body.centre)) - body.extent) <= 0
+
+
+@inlined
+def lasting_velocity(world: World, slot: int, inertial: bool) -> Vector:
+    """Returns a body's velocity without the part that its next `move` replaces, which tells no states apart."""
+    velocity = world.motions[slot].velocity
+    return velocity if inertial else velocity - steered_part(world, slot, velocity)
+
+
+@inlined
+def agent_flags(world: World, slot: int, node: SearchNode) -> int:
+    """Returns bits for what the agent touches and what it can do."""
+    motion = world.motions[slot]
+    control = world.controls[slot]
+    flags = motion.on_ground + 2 * node.can_jump + 4 * motion.on_wall + 8 * node.in_zone
+    return flags + 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
+
+
+@inlined
+def _home_index(key: int, length: int) -> int:
+    """Returns where the search for a key begins in a hash table."""
+    return ((key >> 32 & 0x7FFFFFFF) * length) >> 31
+
+
+@inlined
+def find_bucket(buckets: Span[Int32], items: Span[Any], key: int) -> int:
+    """Returns the bucket that has the index of the item with a key, or else the empty one where that belongs."""
+    index = _home_index(key, len(buckets))
+    while buckets[index] != NONE and items[buckets[index]].key != key:
+        index = index + 1 if index + 1 < len(buckets) else 0
+    return index
+
+
+@inlined
 def _find_entry(visited: Span[VisitedCell], key: int) -> VisitedCell:
     """Returns the entry of a key, or else the empty one where it belongs, by linear probing."""
-    index = ((key >> 32 & 0x7FFFFFFF) * len(visited)) >> 31
+    index = _home_index(key, len(visited))
     while visited[index].key != key and visited[index].key != 0:
         index = index + 1 if index + 1 < len(visited) else 0
     return visited[index]
+
+
+@inlined
+def count_state(search: SearchState) -> bool:
+    """Counts one more state, and returns True, unless the pass has used all that it may."""
+    if search.state_count == search.max_states:
+        search.out_of_states = True
+        return False
+    search.state_count += 1
+    return True
 
 
 @kernel
@@ -95,8 +155,7 @@ def visit_cell(search: SearchState, key: int, first_score: float, second_score: 
         and second_score < entry.second_score + MIN_IMPROVEMENT
     ):
         return False
-    if search.state_count == search.max_states:
-        search.out_of_states = True
+    if not count_state(search):
         return False
     if was_visited:
         first_score = max(first_score, entry.first_score)
@@ -104,7 +163,6 @@ def visit_cell(search: SearchState, key: int, first_score: float, second_score: 
     entry.key = stored_key
     entry.first_score = first_score
     entry.second_score = second_score
-    search.state_count += 1
     return True
 
 

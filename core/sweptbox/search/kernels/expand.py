@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.impacts import horizontal, up_of
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import dot, greater, lesser
 from sweptbox.search.kernels.cells import (
     cell_index,
@@ -46,14 +46,14 @@ INERTIA_SECONDS = 0.25  # for which a lasting velocity is counted as distance ga
 
 
 @inlined
-def add_segment(search: SearchState, node: SearchNode, agent: SavedBody) -> int:
-    """Records a node's present action as a segment that ends now, and returns its index."""
+def add_segment(search: SearchState, node: SearchNode, centre: Vector, on_ground: bool) -> int:
+    """Records a node's present action as a segment that ends now, with the agent at `centre`. Returns its index."""
     segment = search.segments[search.segment_count]
     segment.previous = node.previous_segment
     segment.action = node.action
     segment.start_tick = node.start_tick
-    segment.centre = agent.centre
-    segment.on_ground = agent.motion.on_ground
+    segment.centre = centre
+    segment.on_ground = on_ground
     segment.move_scale = node.move_scale
     search.segment_count += 1
     return search.segment_count - 1
@@ -78,7 +78,7 @@ def _is_best_take_off(
     """Returns whether a take-off is the farthest or the highest of those nearby so far, and records it if it is."""
     motion = agent.motion
     control = agent.control
-    cell = grid_position(search, agent.centre) * TAKE_OFF_SCALE
+    cell = grid_position(search, agent.centre, search.scale) * TAKE_OFF_SCALE
     key = hash_vector(hash_combine(heading_index, button), cell)
     key = hash_combine(key, min(control.boosts, MAX_TAKE_OFF_BOOSTS))
     key = hash_combine(key, motion.on_ground + 2 * motion.on_wall)
@@ -192,7 +192,7 @@ def _expand_node(search: SearchState, world: World, node: SearchNode, agent: Sav
 
     first_changed = first_attempt + 1 if goes_on else first_attempt
     if search.attempt_count > first_changed:  # the route branches here
-        segment = add_segment(search, node, agent)
+        segment = add_segment(search, node, agent.centre, motion.on_ground)
         for index in range(first_attempt, search.attempt_count):
             search.attempts[index].previous_segment = segment
 
@@ -204,7 +204,8 @@ def add_last_moment_jump(search: SearchState, frontier: Frontier, node_index: in
     attempt = search.attempts[search.attempt_count]
     attempt.node = node_index
     attempt.action = node.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
-    attempt.previous_segment = add_segment(search, node, saved_agent(search, frontier, node_index))
+    agent = saved_agent(search, frontier, node_index)
+    attempt.previous_segment = add_segment(search, node, agent.centre, agent.motion.on_ground)
     attempt.changed = True
     attempt.follows_jump = True
     attempt.move_scale = 1.0

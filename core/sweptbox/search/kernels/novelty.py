@@ -15,14 +15,18 @@ from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 from sweptbox.search.kernels.cells import (
+    COARSE_SCALE,
+    MAX_BOOSTS,
+    agent_flags,
     cell_index,
     grid_position,
     has_gravity,
     has_inertia,
+    has_moved,
     hash_combine,
     hash_vector,
-    offset_from_bounds,
-    steered_part,
+    is_in_play,
+    lasting_velocity,
     visit_cell,
 )
 from sweptbox.search.kernels.rows import saved_agent
@@ -45,21 +49,11 @@ from sweptbox.search.kernels.state import (
 
 # Factors of the pass's scale
 FOOTHOLD_SCALE = 16.0  # a walker that is a fraction of a unit off misses a gap of just its size
-COARSE_SCALE = 0.5
 COARSEST_SCALE = 0.125
 
 CLOSE_EXTENTS = 2.0  # half sizes of the agent, within which a body is close to it
 STILL_SPEED = 1e-6  # units per second
-MAX_BOOSTS = 1000  # any more count as this many
-PAIR_BIT_COUNT = 60
-
-
-@inlined
-def _has_moved(world: World, slot: int, saved: SavedBody) -> bool:
-    """Returns whether a body's position or velocity differs from what was saved."""
-    shift = world.colliders[slot].centre - saved.centre
-    velocity_change = world.motions[slot].velocity - saved.motion.velocity
-    return largest(greater(abs(shift), abs(velocity_change))) > 0
+PAIR_BIT_COUNT = 59
 
 
 @kernel
@@ -89,7 +83,7 @@ def _locate(search: SearchState, world: World, slot: int, cells: BodyCells) -> N
     backward_or_still = choose(motion.velocity + STILL_SPEED, zeros - 1.0, zeros)
     signs = choose(motion.velocity - STILL_SPEED, backward_or_still, zeros + 1.0)
     key = hash_vector(hash_combine(slot, body.active), signs)
-    position = grid_position(search, body.centre)
+    position = grid_position(search, body.centre, search.scale)
     travelled = motion.travelled * search.scale
     cells.centre = body.centre
     cells.coarse = hash_combine(hash_vector(key, position * COARSE_SCALE), cell_index(travelled * COARSE_SCALE))
@@ -111,13 +105,6 @@ def _pair_key(search: SearchState, world: World, node: SearchNode, gap: Vector, 
     if not is_near or (node.airborne and largest(gap - world.colliders[search.agent].extent * CLOSE_EXTENTS) > 0):
         return hash_combine(node.keys.coarsest, cells.coarsest)
     return hash_combine(node.keys.coarse, cells.coarse)
-
-
-@inlined
-def _is_in_play(search: SearchState, world: World, slot: int) -> bool:
-    """Returns False for a body that is gone, or has left the level."""
-    body = world.colliders[slot]
-    return body.active and largest(abs(offset_from_bounds(search, body.centre)) - body.extent) <= 0
 
 
 @inlined
@@ -160,7 +147,7 @@ def _visit_obstacles(
 ) -> None:
     """Pairs the agent with each dynamic obstacle whose timing matters where it is."""
     centre = world.colliders[search.agent].centre
-    agent_moved = _has_moved(world, search.agent, old_agent)
+    agent_moved = has_moved(world, search.agent, old_agent)
     low = centre
     high = centre
     carrier_index = _find_carrier(search, world)
@@ -173,7 +160,7 @@ def _visit_obstacles(
         obstacle = search.dynamic_obstacles[index]
         slot = obstacle.slot
         if (search.with_threats or not obstacle.is_threat) and _timing_matters(search, world, low, high, obstacle):
-            moves = _is_in_play(search, background, slot) and largest(abs(background.motions[slot].velocity)) > 0
+            moves = is_in_play(search, background, slot) and largest(abs(background.motions[slot].velocity)) > 0
             gap = _gap(search, world, centre, slot, obstacle.now)
             old_gap = _gap(search, world, old_agent.centre, slot, obstacle.before)
             key = _pair_key(search, world, node, gap, True, obstacle.now)
@@ -206,7 +193,7 @@ def _visit_pushables(
     parent = old.nodes[parent_index]
     old_agent = saved_agent(search, old, parent_index)
     centre = world.colliders[search.agent].centre
-    agent_moved = _has_moved(world, search.agent, old_agent)
+    agent_moved = has_moved(world, search.agent, old_agent)
     any_moved = agent_moved
     layout = search.removals[node.removals].key if node.removals != NONE else 0
     layout_parts = 2 if layout != 0 else 0  # one list may hold several removals
@@ -221,7 +208,7 @@ def _visit_pushables(
         was_near = largest(old_gap - search.timing_range) <= 0
         key = _pair_key(search, world, node, gap, is_near, cells)
         old_key = _pair_key(search, world, parent, old_gap, was_near, old_body.cells)
-        moves = _has_moved(world, slot, old_body) and _is_in_play(search, world, slot)
+        moves = has_moved(world, slot, old_body) and is_in_play(search, world, slot)
         kept = inherited if agent_moved or moves else 0
         _keep_or_enter(search, node, kept, _pair_bit(slot), key, old_key, boosts)
         if is_near:
@@ -255,14 +242,10 @@ def visit_cells(
     parent = old.nodes[parent_index]
     old_agent = saved_agent(search, old, parent_index)
 
-    position = grid_position(search, world.colliders[agent].centre)
+    position = grid_position(search, world.colliders[agent].centre, search.scale)
     inertial = has_inertia(world, agent, motion, control, node.in_zone)
-    velocity = motion.velocity
-    if not inertial:  # the next `move` replaces this part, so it tells no states apart
-        velocity = velocity - steered_part(world, agent, velocity)
-    velocity = velocity * search.velocity_scale
-    flags = motion.on_ground + 2 * node.can_jump + 4 * motion.on_wall + 8 * node.in_zone
-    flags += 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
+    velocity = lasting_velocity(world, agent, inertial) * search.velocity_scale
+    flags = agent_flags(world, agent, node)
 
     keys = node.keys
     keys.own = hash_vector(hash_vector(flags, position), velocity)
@@ -271,7 +254,7 @@ def visit_cells(
     node.owned_cells = 0
     node.new_cells = 0
     boosts = float(min(control.boosts, MAX_BOOSTS))
-    kept = inherited if _has_moved(world, agent, old_agent) else 0
+    kept = inherited if has_moved(world, agent, old_agent) else 0
     _keep_or_enter(search, node, kept, AGENT_CELL, keys.own, parent.keys.own, boosts)
     if search.precise and len(position) == 2 and motion.on_ground and not inertial:
         keys.foothold = hash_vector(NONE, position * FOOTHOLD_SCALE)
@@ -295,7 +278,7 @@ def track_obstacles(searches: Span[SearchState], backgrounds: Span[World]) -> in
         obstacle = search.dynamic_obstacles[index]
         body = background.colliders[obstacle.slot]
         obstacle.before = obstacle.now
-        if _is_in_play(search, background, obstacle.slot):
+        if is_in_play(search, background, obstacle.slot):
             obstacle.low = lesser(obstacle.low, body.centre - body.extent)
             obstacle.high = greater(obstacle.high, body.centre + body.extent)
         _locate(search, background, obstacle.slot, obstacle.now)

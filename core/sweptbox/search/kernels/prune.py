@@ -4,7 +4,7 @@ In this module `first` and `end` are the range of one row's events in the log.
 """
 
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.events import EXIT, HIT, unpack_key
+from sweptbox.kernels.data.events import CRUSH, EXIT, HIT, unpack_key
 from sweptbox.kernels.data.scratch import EventLog, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
@@ -13,6 +13,7 @@ from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import choose, dot, largest, zero
 from sweptbox.search.kernels.cells import has_gravity, hash_combine, offset_from_bounds
+from sweptbox.search.kernels.escapes import anchor_root, note_escape, visit_vertices
 from sweptbox.search.kernels.expand import add_last_moment_jump, add_segment
 from sweptbox.search.kernels.novelty import visit_cells
 from sweptbox.search.kernels.rows import saved_agent, store_node
@@ -23,8 +24,10 @@ from sweptbox.search.kernels.state import (
     BUTTON_COUNT,
     CONSUMABLE,
     DROP,
+    GOAL,
     HOP,
     JUMP,
+    NO_GRAPH,
     NONE,
     NUDGE,
     TARGET,
@@ -57,27 +60,31 @@ def _role_of(search: SearchState, slot: int) -> int:
 
 
 @inlined
+def _add_removal(search: SearchState, slot: int, head: int) -> int:
+    """Adds a body to a list of removals, and returns its new head."""
+    key = search.removals[head].key if head != NONE else 0
+    if _role_of(search, slot) & AFFECTS_MOTION:
+        key ^= hash_combine(slot, NONE)  # the same in whatever order they were used up
+    removal = search.removals[search.removal_count]
+    removal.key = key
+    removal.slot = slot
+    removal.previous = head
+    search.removal_count += 1
+    return search.removal_count - 1
+
+
+@inlined
 def _add_removals(search: SearchState, world: World, log: EventLog, first: int, end: int, head: int) -> int:
     """Adds the consumable bodies that a row's tick has used up to a list of removals, and returns its new head."""
     for index in range(first, end):
         kind, slot, _ = unpack_key(log.events[index].key)
         if kind <= HIT and _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].alive:
-            key = search.removals[head].key if head != NONE else 0
-            if _role_of(search, slot) & AFFECTS_MOTION:
-                key ^= hash_combine(slot, NONE)  # the same in whatever order they were used up
-            removal = search.removals[search.removal_count]
-            removal.key = key
-            removal.slot = slot
-            removal.previous = head
-            head = search.removal_count
-            search.removal_count += 1
+            head = _add_removal(search, slot, head)
     return head
 
 
 @inlined
-def _read_touches(
-    search: SearchState, world: World, log: EventLog, first: int, end: int, node: SearchNode, agent: SavedBody
-) -> bool:
+def _read_touches(search: SearchState, world: World, log: EventLog, first: int, end: int, node: SearchNode) -> bool:
     """Adds an arrival for each wanted target that the agent touched. Returns whether it touched nothing to avoid."""
     all_roles = 0
     is_spoilt = False  # by a body to avoid that is not also a target
@@ -86,9 +93,7 @@ def _read_touches(
         all_roles |= role
         is_spoilt = is_spoilt or role & (AVOIDED | TARGET) == AVOIDED
     if all_roles & WANTED and not is_spoilt:
-        agent.centre = world.colliders[search.agent].centre
-        agent.motion = world.motions[search.agent]
-        segment = add_segment(search, node, agent)
+        segment = add_segment(search, node, world.colliders[search.agent].centre, world.motions[search.agent].on_ground)
         for index in range(first, end + 1):
             slot = _touched_slot(search, world, log, index, end)
             if _role_of(search, slot) & WANTED:
@@ -98,6 +103,19 @@ def _read_touches(
                 search.arrival_count += 1
                 search.roles[slot - LEVEL] &= ~WANTED
     return not all_roles & AVOIDED
+
+
+@inlined
+def _meets_goal_or_crusher(search: SearchState, world: World, log: EventLog, first: int, end: int) -> bool:
+    """Returns whether the agent touched a goal or was crushed. Either ends a run in a search for soft locks."""
+    for index in range(first, end):
+        kind, slot, _ = unpack_key(log.events[index].key)
+        if kind == CRUSH and slot == search.agent:
+            return True
+    all_roles = 0
+    for index in range(first, end + 1):
+        all_roles |= _role_of(search, _touched_slot(search, world, log, index, end))
+    return all_roles & GOAL != 0
 
 
 @inlined
@@ -166,7 +184,10 @@ def _prune_row(
     if _button_did_nothing(search, world, attempt, old_agent):
         return
 
-    survives = _read_touches(search, world, log, first, end, node, saved_agent(search, new, new.count))
+    survives = _read_touches(search, world, log, first, end, node)
+    has_graph = search.graph.mode != NO_GRAPH
+    if has_graph and _meets_goal_or_crusher(search, world, log, first, end):
+        survives = False
     _read_agent_flags(search, world, node)
     node.in_zone = world.cache.has_zones and is_in_any_zone(world, world.colliders[search.agent], scratch.neighbours)
     # A node that owns no cell gets no further wall jump, or a chain of them would never end.
@@ -174,6 +195,7 @@ def _prune_row(
     if could_jump and not attempt.changed and not (survives and node.can_jump):
         add_last_moment_jump(search, old, attempt.node)
     if not survives or _is_out_of_bounds(search, world):
+        note_escape(search.graph, old, attempt.node)
         return
 
     inherited = parent.new_cells if attempt.changed else parent.owned_cells
@@ -182,11 +204,17 @@ def _prune_row(
         node.owned_cells |= AGENT_CELL
         node.new_cells |= AGENT_CELL
     moved = largest(abs(world.colliders[search.agent].centre - old_agent.centre)) > 0
+    if has_graph:
+        has_foothold = not node.airborne or node.in_zone or not moved
+        visit_vertices(search, world, background, old, attempt.node, new, inherited, has_foothold)
     left_ground = old_agent.motion.on_ground and button != HOP
     node.follows_jump = node.airborne and moved and (attempt.follows_jump or left_ground)
     node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
-    if (node.owned_cells or node.follows_jump) and node.idle_ticks < search.max_idle_ticks:
-        store_node(search, world, new, node.removals != parent.removals)
+    if node.idle_ticks < search.max_idle_ticks:
+        if node.owned_cells or node.follows_jump:
+            store_node(search, world, new, node.removals != parent.removals)
+    elif node.follows_jump:  # it falls without end
+        note_escape(search.graph, old, attempt.node)
 
 
 @Entry
@@ -216,9 +244,19 @@ def prune(
     return search.attempt_count + old.count - search.next_node
 
 
+@inlined
+def _list_removals(search: SearchState, world: World) -> int:
+    """Returns the head of a new list of all the consumable bodies that a world has used up."""
+    head = NONE
+    for slot in range(len(search.roles) + LEVEL):
+        if _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].alive:
+            head = _add_removal(search, slot, head)
+    return head
+
+
 @Entry
 def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Span[World]) -> int:
-    """Makes a frontier hold only the root node, which is the state of a world before any tick."""
+    """Makes a frontier hold only the root node, which is the present state of a world."""
     search = searches[0]
     frontier = frontiers[0]
     world = worlds[0]
@@ -232,12 +270,13 @@ def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Spa
     node.idle_ticks = 0
     node.previous_segment = NONE
     node.action = NONE
-    node.removals = NONE
+    node.removals = _list_removals(search, world)
     node.owned_cells = AGENT_CELL
     node.new_cells = AGENT_CELL
     _read_agent_flags(search, world, node)
     node.follows_jump = True
     node.can_jump = True  # its first tick may find that it stands on something
     node.in_zone = search.climbs  # or that it is at a ladder
+    anchor_root(search.graph, frontier)
     store_node(search, world, frontier, True)
     return frontier.count

@@ -27,6 +27,7 @@ WANTED = 2  # a target to which this pass has no route yet
 AVOIDED = 4
 CONSUMABLE = 8  # a `once` body at rest, whose removal each node remembers
 AFFECTS_MOTION = 16  # a consumable solid or zone, so that things move differently once it is gone
+GOAL = 32  # a target whose touch ends a run, in a search for soft locks
 
 # Pairing: what tells states apart besides the agent
 UNPAIRED = 0  # nothing
@@ -37,7 +38,13 @@ PAIR_NEARBY = 2  # that, and all nearby pushables together
 AGENT_CELL = 1
 FOOTHOLD_CELL = 2
 LAYOUT_CELL = 4
-FIRST_PAIR_BIT = 3  # from this bit on, they are shared out among the other bodies
+VERTEX_CELL = 8
+FIRST_PAIR_BIT = 4  # from this bit on, they are shared out among the other bodies
+
+# What a pass does with the escape graph
+NO_GRAPH = 0
+BUILD = 1  # adds vertices and edges
+PROBE = 2  # adds only edges, and ends when its root is known to be safe
 
 
 class Heading(Record):
@@ -113,6 +120,7 @@ class Frontier(Record):
     nodes: Span[SearchNode]
     bodies: Span[SavedBody]  # for each node, one for each of `SearchState.tracked`
     remembered: Span[Int32]  # for each node, the solids of its surroundings
+    anchors: Span[Int32]  # for each node and each aspect of the escape graph, the last vertex that it was in
     links: Span[int]
     pushes: Span[Push]
     count: int
@@ -176,6 +184,55 @@ class Arrival(Record):
     segment: int  # the last of the route
 
 
+class Subject(Record):
+    """A body that can change for good, so that it may decide whether the agent is locked in."""
+
+    slot: int
+    is_obstacle: bool  # so the background has its state
+    by_place: bool  # where it is counts; otherwise only whether it is gone, or at the end of its path
+
+
+class Vertex(Record):
+    """A cell in which the agent has had a foothold, in one aspect of the escape graph."""
+
+    key: int
+    place: int  # a hash of the agent's rough position alone
+    aspect: Int32
+    segment: Int32  # the last of the route that first came here
+    end_tick: Int32  # of that route
+    first_edge: Int32  # the head of the list of those that lead here
+    next_pending: Int32  # links the vertices whose safety has yet to be passed on
+    last_probe: Int32  # the number of the last probe that came here
+    is_safe: bool  # a run can be ended from here
+
+
+class Edge(Record):
+    """An item in a linked list of the vertices from which the agent has come to another."""
+
+    source: Int32
+    next: Int32
+
+
+class GraphState(Record):
+    """The footholds of the agent and the moves between them. See `escapes.py`."""
+
+    mode: int
+    aspect_count: int  # zero if the mode is `NO_GRAPH`
+    subjects: Span[Subject]
+    is_joint: bool  # it has one aspect, of all subjects together
+    scale: float  # as in `SearchState`, but it stays the same while probes of any resolution run
+    velocity_scale: Vector
+    place_scale: float
+    ledges: Span[float]  # sorted: the heights of the agent's centre when it is on top of a one-way solid
+    vertices: Span[Vertex]
+    vertex_count: int
+    buckets: Span[Int32]  # a hash table of the vertices
+    edges: Span[Edge]
+    edge_count: int
+    probe: int  # the number of the present one
+    root: int  # the vertex from which that started
+
+
 class SearchState(Record):
     """Everything that the kernels know of a search, besides its two frontiers."""
 
@@ -197,6 +254,7 @@ class SearchState(Record):
     climbs: bool  # some zone lets the agent steer upward
     drops: bool  # some solid is one-way
     max_idle_ticks: int
+    graph: GraphState
     # The present pass
     pairing: int
     precise: bool  # it looks for the longest jumps and the narrowest passages

@@ -1,0 +1,142 @@
+"""Finds soft locks: the regions that the agent can get into, and in which it can neither win nor lose.
+
+One pass over the whole level builds the escape graph (`kernels/escapes.py`). Each vertex that this leaves unsafe is a
+*candidate*. Its route is replayed in the whole world, the agent is let come to rest, and a *probe* searches afresh from
+that very state. A probe that finds a way out makes the candidate safe, with all that lead to it. One that runs dry at
+its finest has confirmed a lock, and the *places* that it came to are the region, whose other candidates are skipped.
+"""
+
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from sweptbox.definitions.reach import SoftLock
+from sweptbox.runtime.tables import Array
+from sweptbox.search.exploration import PassSettings
+from sweptbox.search.kernels.state import PAIR_EACH, UNPAIRED
+from sweptbox.search.memory import OutOfStates
+from sweptbox.search.passes import USUAL_RESOLUTION, PassRunner
+from sweptbox.search.routes import RoutePlayer
+from sweptbox.simulation.scene import Scene
+
+MAX_JOINT_STATES = 250_000  # for a joint graph of several subjects, whose size is the product of what they do
+MAX_JOINT_SHARE = 0.25  # of the states that are left, likewise
+MAX_SPOILT_ROUTES = 16  # after which a graph that leaves the threats out is given up
+MAX_DRIFT = 1e-6  # of the agent's least side: a replay that ends farther from its route has gone another way
+
+
+class SoftLockFinder:
+    """The part of a search that looks for soft locks."""
+
+    def __init__(self, scene: Scene, passes: PassRunner, player: RoutePlayer, resolution: float | None) -> None:
+        self._scene = scene
+        self._passes = passes
+        self._explorer = passes.explorer
+        self._groups = passes.explorer.groups
+        self._graph = passes.explorer.graph
+        self._player = player
+        self._asked_resolution = resolution
+        self._side = passes.explorer.abilities.least_side
+        self._locked_places: Array = np.empty(0, np.int64)
+
+    def run(self) -> Iterator[int | SoftLock]:
+        """Yields each lock as it is confirmed, and in between the ticks that it has run.
+
+        A threat only takes ways in away and adds ways out, so they are left out until a route into a lock meets one.
+        """
+        self._explorer.want_only(())
+        resolution = self._asked_resolution or USUAL_RESOLUTION * self._side
+        while True:
+            for with_threats in (False, True) if self._groups.is_threat.any() else (False,):
+                states = yield from self._build_graph(resolution, with_threats)
+                if (yield from self._try_candidates(with_threats)):
+                    break
+            if self._asked_resolution or not self._passes.may_go_finer(resolution, states):
+                return
+            resolution /= 2
+
+    def _build_graph(self, resolution: float, with_threats: bool) -> Generator[int, None, int]:
+        """Builds a joint graph or, if that grows too large, one of several aspects. Returns how many states it took."""
+        progress = self._passes.progress
+        states_before = progress.states
+        pairing = PAIR_EACH if PAIR_EACH in self._passes.pairings(with_threats) else UNPAIRED
+        settings = PassSettings(pairing, with_threats, resolution, precise=True)
+        has_choice = len(self._groups.subjects) > 1
+        joint_states = min(MAX_JOINT_STATES, int(MAX_JOINT_SHARE * progress.states_left)) if has_choice else None
+        self._explorer.start_from(self._scene)
+        try:
+            self._graph.begin(self._scene, resolution, is_joint=True)
+            yield from self._passes.run(settings, max_states=joint_states)
+        except OutOfStates:
+            if not has_choice:
+                raise
+            self._graph.begin(self._scene, resolution, is_joint=False)
+            yield from self._passes.run(settings)
+        return progress.states - states_before
+
+    def _list_candidates(self) -> Array:
+        """Returns the unsafe vertices, the soonest reached first.
+
+        Those in places that are never safe come before the rest. Otherwise a pit would be taken for a part of a
+        lock that covers the whole level, such as that of a crate pushed into a corner.
+        """
+        vertices = self._graph.vertices
+        candidates = np.flatnonzero(~vertices["is_safe"] & ~np.isin(vertices["place"], self._locked_places))
+        is_safe_otherwise = np.isin(vertices["place"][candidates], self._graph.safe_places())
+        return candidates[np.argsort(is_safe_otherwise, kind="stable")]
+
+    def _try_candidates(self, with_threats: bool) -> Generator[int | SoftLock, None, bool]:
+        """Finds a way out or a lock for each candidate. Returns False if a route that was needed has met a threat."""
+        graph = self._graph
+        player = self._player
+        may_retry = not with_threats and bool(self._groups.is_threat.any())
+        candidates = self._list_candidates()
+        spoilt_routes = 0
+        while len(candidates):
+            vertex = int(candidates[0])
+            candidates = candidates[1:]
+            if graph.is_safe(vertex):
+                candidates = candidates[~graph.vertices["is_safe"][candidates]]
+                continue
+            actions, centre = graph.route_to(vertex)
+            yield from player.play(actions)
+            has_arrived = np.abs(player.centre - centre).max() <= MAX_DRIFT * self._side
+            is_unharmed = not player.has_ended()
+            if has_arrived and (yield from self._has_way_out(vertex)):
+                continue
+            if has_arrived:
+                places = graph.probed_places()
+                if is_unharmed and self._add_region(places):
+                    yield SoftLock(player.position, player.plan)
+                if is_unharmed or may_retry:
+                    candidates = candidates[~np.isin(graph.vertices["place"][candidates], places)]
+            spoilt_routes += not (has_arrived and is_unharmed)
+            if may_retry and spoilt_routes == MAX_SPOILT_ROUTES:
+                break
+        return not spoilt_routes
+
+    def _has_way_out(self, vertex: int) -> Generator[int, None, bool]:
+        """Lets the agent come to rest where the player has brought it, and probes from there as finely as is cheap."""
+        graph = self._graph
+        yield from self._player.come_to_rest()
+        if self._player.has_ended():
+            graph.mark_safe(vertex)
+            return True
+        graph.begin_probe(vertex)
+        self._explorer.start_from(self._player.scene)
+        fine_enough = min(self._asked_resolution or np.inf, USUAL_RESOLUTION * self._side)
+        with_threats = bool(self._groups.is_threat.any())
+        for pairing in self._passes.pairings(with_threats):
+            for settings in self._passes.refinements(pairing, with_threats, fine_enough, stops_there=False):
+                yield from self._passes.run(settings, lambda: graph.is_root_safe)
+                if graph.is_root_safe:
+                    return True
+        return False
+
+    def _add_region(self, places: Array) -> bool:
+        """Notes the places of a lock. Returns False if it is only a way into a known one, as a ledge in a pit is."""
+        new_places = np.setdiff1d(places, self._locked_places)
+        leads_to_known = len(new_places) < len(places)
+        is_mostly_safe_otherwise = 2 * np.isin(new_places, self._graph.safe_places()).sum() > len(new_places)
+        self._locked_places = np.union1d(self._locked_places, places)
+        return bool(is_mostly_safe_otherwise or not leads_to_known)
