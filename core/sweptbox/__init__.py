@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
+from sweptbox.definitions.effects import Effect
 from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
@@ -33,6 +34,7 @@ __all__ = [
     "BodyState",
     "Conflict",
     "Controller",
+    "Effect",
     "Event",
     "Hit",
     "Input",

@@ -257,16 +257,19 @@ class World:
         """Changes any fields of a body, and returns the whole of it. A `controller` is merged into the old one."""
         slot = self._slot(id)
         update = check_update(self._scene, slot, changes)
+        if update.body.parent:
+            self._scene.check_parents({id: update.body.parent})
         with self._recorded(WorldChange("update", [id], changes)):
             body = apply_update(self._scene, slot, update)
         self.simulation.version += 1
         return body
 
     def remove(self, id: str) -> None:
-        """Removes a body. What it overlapped gets an `exit` on the next tick."""
+        """Removes a body, and all that is attached to it. What it overlapped gets an `exit` on the next tick."""
         slot = self._slot(id)
         with self._recorded(WorldChange("remove", [id])):
-            self._scene.remove(slot)
+            for leaving in [slot, *self._scene.descendants(id)]:
+                self._scene.remove(leaving)
         self.simulation.version += 1
 
     def state(self, select: Sequence[str] | None = None) -> State:

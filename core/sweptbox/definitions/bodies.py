@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import orjson
 from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from sweptbox.definitions.effects import Effects
 from sweptbox.definitions.values import (
     EVERY_LAYER,
     OMIT_NONE,
@@ -195,7 +196,7 @@ class Body(Shaped):
     one_way: Flag = False
     """Stops only what comes from above."""
     events: Flag | None = None
-    """Reports what it notices. On by default for a trigger and for a `once` body."""
+    """Reports what it notices. On by default for a trigger and for a `once` body, and always with effects."""
     once: Flag = False
     """Removed after its first `enter` or `hit`."""
     response: Literal["slide", "stop", "bounce"] = "slide"
@@ -214,12 +215,24 @@ class Body(Shaped):
     """Ids of bodies that it does not notice. They need not exist."""
     data: Annotated[Any, AfterValidator(_plain_json)] = None
     """Any JSON of up to 1,024 bytes, which is kept and never read."""
+    on_enter: Effects | None = None
+    """What happens when it reports an `enter`, by target: an id, a layer, "$other" or "$self"."""
+    on_exit: Effects | None = None
+    """And when it reports an `exit`."""
+    on_hit: Effects | None = None
+    """And when it reports a `hit`."""
+    parent: Id | None = None
+    """On a trigger: the body whose position it has, and with which it is removed."""
+    lifetime: NonNegative | None = None
+    """Seconds until it is removed. They pass only while it is active."""
 
     @model_validator(mode="after")
     def _complete_and_check(self) -> Self:
         if self.movability is None:
             object.__setattr__(self, "movability", "immovable" if self.trigger else "movable")
-        if self.events is None:
+        if self.on_enter or self.on_exit or self.on_hit:
+            object.__setattr__(self, "events", True)
+        elif self.events is None:
             object.__setattr__(self, "events", self.trigger or self.once)
         if self.path and self.movability != "immovable":
             raise ValueError('only an immovable follows a path: set movability to "immovable"')
@@ -229,6 +242,10 @@ class Body(Shaped):
             raise ValueError('only a solid has a surface_velocity: set movability to "immovable", and trigger to false')
         if self.controller and self.controller.patrol and self.movability == "immovable":
             raise ValueError("an immovable meets no wall or ledge, so it cannot patrol: give it a path instead")
+        if self.parent and not self.trigger:
+            raise ValueError("only a trigger can have a parent: set trigger to true")
+        if self.parent and (self.movability != "immovable" or self.path or self.controller):
+            raise ValueError("its parent moves it, so leave out movability, path and controller")
         return self
 
 

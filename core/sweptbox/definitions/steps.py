@@ -195,7 +195,8 @@ class BodyState:
 class Event:
     """`body` noticed `other`, which is null for the level.
 
-    The `normal` of a hit points at `body`, and its `point` is the middle of where the two touch.
+    The `normal` of a hit points at `body`, and its `point` is the middle of where the two touch. An `enter` has a
+    `point` too if one of the two is a trigger that is movable or has a parent.
     """
 
     type: Literal["enter", "exit", "hit", "crush"]

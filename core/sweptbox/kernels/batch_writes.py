@@ -2,27 +2,29 @@
 
 from typing import Any
 
-from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
-from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.events import unpack_key
+from sweptbox.kernels.data.families import is_attached
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL, NOBODY, World
+from sweptbox.kernels.data.state import LEVEL, NOBODY, World
 from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.shapes import Quaternion, Shape, set_shape
 from sweptbox.kernels.writes import (
-    TOUCHING,
     apply_gravity_scale,
     can_carry,
     clear_contacts,
     disturb,
     finish_write,
+    follow_parent,
+    index_riders,
     is_solid,
     log_once,
     remember_sole,
+    set_active,
     set_gravity_scale,
     set_position,
+    stage_riders,
     start_afresh,
-    unsettle_if_affected,
+    unsettle_riders,
 )
 from sweptbox.runtime import portable_math
 from sweptbox.runtime.jit import Entry, inlined, kernel
@@ -139,11 +141,13 @@ def _write_controller(
 def _restore(world: World, original: World, slot: int) -> None:
     """Makes a body an active copy of the one in its start state."""
     world.colliders[slot] = original.colliders[slot]
-    world.colliders[slot].active = True
     world.motions[slot] = original.motions[slot]
     world.dynamics[slot] = original.dynamics[slot]
     if original.dynamics[slot].controlled:
         world.controls[slot] = original.controls[slot]
+    if original.dynamics[slot].has_behaviour:
+        world.behaviours[slot] = original.behaviours[slot]
+    set_active(world, slot, True)
 
 
 @kernel
@@ -166,37 +170,12 @@ def _forget_pairs(world: World) -> None:
 
 
 @kernel
-def _list_riders(world: World, movers: Span[int], first: int, end: int, riders: Span[int], count: int) -> int:
-    """Appends those of a range of movers that stand on others, and are not yet unsettled. Returns the new count."""
-    for item in range(first, end):
-        slot = movers[item]
-        if slot >= 0 and world.motions[slot].supported and not world.motions[slot].unsettled:
-            riders[count] = slot
-            count += 1
-    return count
-
-
-@kernel
-def _unsettle_riders(
-    world: World, scratch: Scratch, written: Span[int], written_count: int, riders: Span[int], rider_count: int
-) -> None:
-    """Marks the riders that bodies which are about to be written may hold up. An index spares testing every pair."""
-    count = 0
-    for item in range(written_count):
-        body = world.colliders[written[item]]
-        body.due = can_carry(world, body)
-        if body.due:
-            count = stage_body(scratch.staging, count, body, body.centre, body.extent * TOUCHING, 0.0)
-            scratch.staging.bounds[count - 1].layer = ALL_LAYERS
-    build_index(scratch.moving_index, scratch.staging, count, rider_count)
-    for item in range(rider_count):
-        rider = world.colliders[riders[item]]
-        carrier = world.motions[rider.slot].carrier
-        if carrier >= 0 and world.colliders[carrier].due:
-            unsettle_if_affected(world, rider.slot, world.colliders[carrier], False)
-        extent = rider.extent * TOUCHING + 16 * tolerance(largest(abs(rider.centre)))
-        for place in range(search_index(scratch.moving_index, rider.centre, extent, 0, ALL_LAYERS, scratch.neighbours)):
-            unsettle_if_affected(world, rider.slot, world.colliders[scratch.neighbours[place]], False)
+def _unsettle_riders_of(world: World, scratch: Scratch, written: Span[int], count: int, rider_count: int) -> None:
+    """Marks the staged riders that some bodies which are about to be written may hold up."""
+    index_riders(scratch, rider_count, count)
+    for item in range(count):
+        if can_carry(world, world.colliders[written[item]]):
+            unsettle_riders(world, scratch, world.colliders[written[item]])
 
 
 @Entry
@@ -209,7 +188,7 @@ def write_bodies(
     spawns: bool,
     movers: Span[int],
     loosened: Span[int],
-    riders: Span[int],
+    attached: Span[int],
     targets: Span[int],
     columns: Span[int],
     places: Span[int],
@@ -234,8 +213,8 @@ def write_bodies(
     `chosen` says which to write to. It and the fields, from `actives` on, are laid out as `_value` reads them. A field
     that is not given is empty.
 
-    `movers` is (start states, n), and `loosened` has the slots that writes may have made movers since.
-    `riders` is working memory with room for both, and so are `targets` and `columns`, with room for each body.
+    `movers` and `attached` are (start states, n), and `loosened` has the slots that writes may have made movers since.
+    `targets` and `columns` are working memory, with room for each body.
 
     `written` is (n, worlds), and `places` has each body's place along its first axis, or -1. `defined` has the start
     states' properties, in the shape of `slots`. It is empty unless a property is given.
@@ -243,6 +222,8 @@ def write_bodies(
     batch = batches[0]
     width = len(slots) // len(batch.starts)
     mover_count = len(movers) // len(batch.starts)
+    attached_count = len(attached) // len(batch.starts)
+    scratch = scratches[0]
     count = len(rows)
     for item in range(count):
         row = rows[item]
@@ -272,10 +253,10 @@ def write_bodies(
         if spawns and target_count:
             _forget_pairs(world)
         if carries and solid == NOBODY:  # a solid disturbs every mover anyway
-            rider_count = _list_riders(world, movers, first_mover, end_mover, riders, 0)
-            rider_count = _list_riders(world, loosened, 0, len(loosened), riders, rider_count)
+            rider_count = stage_riders(world, scratch.staging, movers, first_mover, end_mover, 0)
+            rider_count = stage_riders(world, scratch.staging, loosened, 0, len(loosened), rider_count)
             if rider_count:
-                _unsettle_riders(world, scratches[0], targets, target_count, riders, rider_count)
+                _unsettle_riders_of(world, scratch, targets, target_count, rider_count)
 
         for target in range(target_count):
             slot = targets[target]
@@ -296,15 +277,18 @@ def write_bodies(
                     world, slot, written[place], cell, sizes, radii, degrees, quaternions, dampings, weights
                 )
             if len(actives):
-                body.active = _value(actives, cell)
+                set_active(world, slot, _value(actives, cell))
             _write_motion(world, slot, cell, positions, velocities, gravity_scales)
             _write_controller(world, slot, cell, speeds, jump_speeds, boosts)
             if spawns:
                 start_afresh(world, slot)
-            finish_write(body, world.motions[slot], world.dynamics[slot])
+            finish_write(body, world.motions[slot], world.dynamics[slot], is_attached(world, slot))
             if is_solid(body, body.active):
                 solid = slot
 
+        for place in range(start * attached_count, (start + 1) * attached_count):
+            if attached[place] >= 0:
+                follow_parent(world, attached[place], False)
         if solid >= 0:
             disturb(world, solid, True, movers, first_mover, end_mover)
             disturb(world, solid, True, loosened, 0, len(loosened))

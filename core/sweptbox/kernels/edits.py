@@ -5,6 +5,8 @@
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
 from sweptbox.kernels.collision.containment import level_contains
+from sweptbox.kernels.data.behaviours import NO_REFERENCE, Behaviour
+from sweptbox.kernels.data.families import is_attached
 from sweptbox.kernels.data.state import (
     LONG_AGO,
     Collider,
@@ -21,8 +23,11 @@ from sweptbox.kernels.writes import (
     clear_contacts,
     disturb,
     finish_write,
+    follow_parent,
+    forget_removed_ground,
     is_solid,
     remember_sole,
+    remove,
     set_gravity_scale,
     start_path,
     teleport,
@@ -39,6 +44,7 @@ class BodyRecord(Record):
     motion: Motion
     dynamics: Dynamics
     control: Control
+    behaviour: Behaviour
 
 
 @Entry
@@ -47,7 +53,7 @@ def complete_records(records: Span[BodyRecord]) -> int:
     for item in range(len(records)):
         record = records[item]
         record.collider.centre = record.dynamics.placed + record.dynamics.offset
-        finish_write(record.collider, record.motion, record.dynamics)
+        finish_write(record.collider, record.motion, record.dynamics, record.behaviour.parent != NO_REFERENCE)
     return len(records)
 
 
@@ -61,6 +67,8 @@ def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]
         record.collider = world.colliders[slot]
         record.motion = world.motions[slot]
         record.dynamics = world.dynamics[slot]
+        if record.dynamics.has_behaviour:
+            record.behaviour = world.behaviours[slot]
         if record.dynamics.controlled:
             record.control = world.controls[slot]
         else:
@@ -78,6 +86,8 @@ def _store(world: World, slot: int, record: BodyRecord) -> None:
     world.dynamics[slot] = record.dynamics
     if record.dynamics.controlled:
         world.controls[slot] = record.control
+    if record.dynamics.has_behaviour:
+        world.behaviours[slot] = record.behaviour
     set_gravity_scale(world, slot, record.dynamics.gravity_scale)
 
 
@@ -160,7 +170,7 @@ def update_body(
         teleport(world, slot, position)
     elif changes_movability:
         clear_contacts(world, slot)
-    finish_write(body, motion, dynamics)
+    finish_write(body, motion, dynamics, is_attached(world, slot))
     return slot
 
 
@@ -168,12 +178,17 @@ def update_body(
 def remove_body(worlds: Span[World], movers: Span[int], slot: int) -> int:
     world = worlds[0]
     disturb(world, slot, False, movers, 0, len(movers))
-    world.colliders[slot].alive = False
-    world.colliders[slot].active = False
-    for other in range(len(world.controls)):  # another body may take the slot before the next tick
-        if world.controls[other].ground == slot + 1:
-            world.controls[other].ground = 0
+    remove(world, slot)
+    forget_removed_ground(world)
     return slot
+
+
+@Entry
+def follow_parents(worlds: Span[World], slots: Span[int]) -> int:
+    """Brings attached bodies up to date, after they or their ancestors have been added or updated."""
+    for item in range(len(slots)):
+        follow_parent(worlds[0], slots[item], False)
+    return len(slots)
 
 
 @Entry

@@ -47,6 +47,9 @@ def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
         _copy_items(world.stops, original.stops, len(original.stops))
         _copy_items(world.ignored, original.ignored, len(original.ignored))
         _copy_items(world.traits, original.traits, len(original.traits))
+        _copy_items(world.behaviours, original.behaviours, len(original.behaviours))
+        _copy_items(world.effects, original.effects, len(original.effects))
+        _copy_items(world.names, original.names, len(original.names))
     if shares_dynamics:
         world.dynamics = original.dynamics
     else:

@@ -2,6 +2,7 @@
 
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.events import HIT, unpack_key
+from sweptbox.kernels.data.families import is_switched_on
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import LEVEL, Collider, Control, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
@@ -73,7 +74,7 @@ def _read(world: World, slot: int, reading: BodyReading) -> bool:
     reading.on_wall = motion.on_wall
     reading.on_ceiling = motion.on_ceiling
     reading.alive = body.alive
-    reading.active = body.active
+    reading.active = is_switched_on(world, slot)
     return reading.ground >= 0
 
 
@@ -201,7 +202,7 @@ def describe_events(
     normals: Span[Vector],
     points: Span[Vector],
 ) -> int:
-    """Writes the columns of a batch's events. `normals` and `points` must be zeros, and only a hit changes them.
+    """Writes the columns of a batch's events. `normals` and `points` must be zeros, for the events without.
 
     `starts` has each world's start state, and `places` has `place_count` for each of those: one for each slot.
     """
@@ -214,6 +215,7 @@ def describe_events(
         others[item] = LEVEL if other == LEVEL else places[first + other]
         if kind == HIT:
             normals[item] = event.normal
+        if event.has_point:
             points[item] = event.point
     return len(events)
 
@@ -271,7 +273,7 @@ def read_vectors(worlds: Span[World], starts: Span[int], slots: Span[int], movin
 @inlined
 def _read_flag(world: World, slot: int, field: int) -> bool:
     if field == ACTIVE:
-        return world.colliders[slot].active
+        return is_switched_on(world, slot)
     if field == ALIVE:
         return world.colliders[slot].alive
     if field == ON_GROUND:

@@ -8,8 +8,10 @@ from sweptbox.kernels.data.scratch import SPARE_SOLIDS, SavedPlace, Scratch
 from sweptbox.kernels.data.solver import fits_lists
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, Collider, Motion, World, next_rows, note_edit
 from sweptbox.kernels.motion.integration import exceeds_limits
+from sweptbox.kernels.stages.attachments import move_attached
 from sweptbox.kernels.stages.contacts import resolve_contacts
 from sweptbox.kernels.stages.control import apply_controls
+from sweptbox.kernels.stages.effects import run_behaviours
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.kernels.stages.move import move_bodies
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
@@ -146,6 +148,12 @@ def _finish_tick(world: World) -> None:
 
 
 @inlined
+def _has_whole_paths(scratch: Scratch) -> bool:
+    """Returns whether the waypoints have fitted their buffer. If not, the tick will run again."""
+    return scratch.log.waypoint_count <= len(scratch.log.waypoints)
+
+
+@inlined
 def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     """Runs the stages of a tick in order, and skips those that this world has no use for."""
     if world.cache.has_zones:
@@ -160,11 +168,11 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     if world.cache.moving_count > world.cache.mover_count:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
-    # If the waypoints have overflowed, the paths are incomplete, and the tick will run again.
-    has_paths = scratch.log.waypoint_count <= len(scratch.log.waypoints)
-    if world.cache.has_pairs and has_paths:
+    if world.cache.has_pairs and _has_whole_paths(scratch):
         resolve_contacts(world, scratch, dt)
-    if world.cache.keeps_tracks and has_paths:
+    if world.cache.has_attached and _has_whole_paths(scratch):
+        move_attached(world, scratch.log, scratch.tracks)
+    if world.cache.keeps_tracks and _has_whole_paths(scratch):
         update_overlaps(world, scratch)
     if world.cache.has_zones:
         leave_zones(world, scratch)
@@ -210,6 +218,9 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
         publish_events(world, log, scratch.tracks, row, first_event)
     if world.cache.has_unsettled or world.cache.edit_count or scratch.escaped:
         _finish_tick(world)
+    if cache.has_behaviours:
+        cache.at_rest &= cache.upkeep_count == 0
+        run_behaviours(world, scratch, first_event, dt)
     return True
 
 

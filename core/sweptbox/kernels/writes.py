@@ -1,13 +1,20 @@
 """The rules of writing to a body: what a write keeps, what it resets, and which other bodies it disturbs.
 
 A write is `disturb`, then any changes, then `finish_write`. Position and gravity have setters here, since other fields
-follow from them. A batch's writes go through `batch_writes.py`, and `World.update` through `update_body` in `edits.py`.
+follow from them. A batch's writes go through `batch_writes.py`, `World.update` through `update_body` in `edits.py`, and
+effects through `stages/effects.py`.
 """
 
 import math
 
-from sweptbox.kernels.collision.geometry import length
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
+from sweptbox.kernels.collision.geometry import length, tolerance
+from sweptbox.kernels.data.behaviours import MAX_ANCESTORS
+from sweptbox.kernels.data.families import is_attached, is_switched_on, parent_of
+from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import (
+    ALL_LAYERS,
+    FARTHEST,
     IMMOVABLE,
     LONG_AGO,
     LOOP,
@@ -22,7 +29,7 @@ from sweptbox.kernels.data.state import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.vectors import choose, largest, zero
+from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
 
 TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
 
@@ -32,6 +39,12 @@ def position_of(body: Collider, dynamics: Dynamics) -> Vector:
     """Returns a body's position. One that has not moved returns exactly what it was given, whatever its offset."""
     moved = abs(dynamics.placed + dynamics.offset - body.centre)
     return choose(moved, dynamics.placed, body.centre - dynamics.offset) + 0.0  # adding zero clears the sign of -0.0
+
+
+@inlined
+def position_within_limits(world: World, slot: int) -> Vector:
+    """Returns a body's position as one that another can be given. Rounding may have taken it just past the limit."""
+    return lesser(greater(position_of(world.colliders[slot], world.dynamics[slot]), -FARTHEST), FARTHEST)
 
 
 @inlined
@@ -93,11 +106,38 @@ def disturb(world: World, slot: int, becomes_solid: bool, movers: Span[int], fir
                 unsettle_if_affected(world, movers[item], body, solid)
 
 
+@kernel
+def stage_riders(world: World, staging: Staging, movers: Span[int], first: int, end: int, count: int) -> int:
+    """Lists for `index_riders` those of a range of movers that stand on others. Returns the new count."""
+    for item in range(first, end):
+        slot = movers[item]
+        if slot >= 0 and world.motions[slot].supported and not world.motions[slot].unsettled:
+            rider = world.colliders[slot]
+            extent = rider.extent * 2.0 + 16 * tolerance(largest(abs(rider.centre)))  # surely reaches its carrier
+            count = stage_body(staging, count, rider, rider.centre, extent, 0.0)
+            staging.bounds[count - 1].layer = ALL_LAYERS
+    return count
+
+
 @inlined
-def finish_write(body: Collider, motion: Motion, dynamics: Dynamics) -> None:
+def index_riders(scratch: Scratch, count: int, writes: int) -> None:
+    """Indexes the staged riders for about that many writes, which then need not each go through all movers."""
+    build_index(scratch.moving_index, scratch.staging, count, writes)
+
+
+@kernel
+def unsettle_riders(world: World, scratch: Scratch, body: Collider) -> None:
+    """Marks the indexed riders that a body which is about to be written may hold up."""
+    found = scratch.neighbours
+    for item in range(search_index(scratch.moving_index, body.centre, body.extent * TOUCHING, 0, ALL_LAYERS, found)):
+        unsettle_if_affected(world, found[item], body, False)
+
+
+@inlined
+def finish_write(body: Collider, motion: Motion, dynamics: Dynamics, has_parent: bool) -> None:
     """Ends a write: derives whether the body moves, and has the next tick check a mover against its solids."""
     is_mover = body.weight != IMMOVABLE
-    is_driven = dynamics.controlled or dynamics.is_belt or dynamics.path_length > 0
+    is_driven = has_parent or dynamics.controlled or dynamics.is_belt or dynamics.path_length > 0
     body.moves = is_mover or is_driven or largest(abs(dynamics.acceleration) + abs(motion.velocity)) > 0
     motion.unsettled = is_mover
 
@@ -156,6 +196,76 @@ def set_position(world: World, slot: int, position: Vector) -> None:
     """Sets a body's position, and starts its path there. The position that it has already changes nothing."""
     if largest(abs(position - position_of(world.colliders[slot], world.dynamics[slot]))) != 0:
         _place(world, slot, position)
+
+
+@inlined
+def set_active(world: World, slot: int, active: bool) -> None:
+    """Sets a body's own `active`. If it is attached, `follow_parent` must come after that."""
+    world.colliders[slot].active = active
+    if world.dynamics[slot].has_behaviour:
+        world.behaviours[slot].suspended = False
+
+
+@inlined
+def remove(world: World, slot: int) -> None:
+    """Empties a slot. If any body may stand on it, `forget_removed_ground` must come after that."""
+    world.colliders[slot].alive = False
+    set_active(world, slot, False)
+
+
+@kernel
+def forget_removed_ground(world: World) -> None:
+    """Clears the `ground` of the bodies that stand on one that is gone, since another may take its slot."""
+    for slot in range(len(world.controls)):
+        control = world.controls[slot]
+        if 0 < control.ground <= world.slot_count and not world.colliders[control.ground - 1].alive:
+            control.ground = 0
+
+
+@kernel
+def remove_in_tick(world: World, slot: int) -> None:
+    """Removes a body that has a behaviour, and lists it for the caller of the run, whom no event tells."""
+    remove(world, slot)
+    log_once(world, slot)
+    behaviour = world.behaviours[slot]
+    behaviour.removed_at = world.tick
+    behaviour.removed_before = world.run.last_removed
+    world.run.last_removed = slot + 1
+
+
+@kernel
+def follow_parent(world: World, slot: int, ends_tick: bool) -> None:
+    """Brings a body up to date with its ancestors, if it has any: it is where they are, and active only if they are.
+
+    At the end of a tick, it goes if one of them has gone.
+    """
+    body = world.colliders[slot]
+    if not (body.alive and is_attached(world, slot)):
+        return
+    ancestor = slot
+    may_be_active = True
+    for _ in range(MAX_ANCESTORS):
+        if not is_attached(world, ancestor):
+            break
+        ancestor = parent_of(world, ancestor)
+        if ancestor < 0 or not world.colliders[ancestor].alive:
+            if ends_tick:
+                remove_in_tick(world, slot)
+                return
+            may_be_active = False
+            ancestor = slot
+            break
+        may_be_active &= is_switched_on(world, ancestor)
+
+    dynamics = world.dynamics[slot]
+    dynamics.placed = position_within_limits(world, ancestor)
+    body.centre = dynamics.placed + dynamics.offset
+    world.motions[slot].velocity = zero(body.centre)
+    is_on = is_switched_on(world, slot)
+    world.behaviours[slot].suspended = is_on and not may_be_active
+    if body.active != (is_on and may_be_active):
+        body.active = not body.active
+        log_once(world, slot)
 
 
 @inlined

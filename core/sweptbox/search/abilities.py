@@ -87,7 +87,7 @@ def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     jump_length = speed * (jump_seconds or SECONDS_WITHOUT_JUMP)
 
     zones = [template.extras.zone for template in scene.templates if template and template.extras.zone]
-    controls = [control, *(traits["control"][0] for traits in scene.ragged.lists["traits"].values())]
+    controls = [control, *(traits["control"][0] for traits in scene.ragged.lists(scene.table, "traits").values())]
     top_speed = max(float(fields[name]) for fields in controls for name in ("speed", "jump_speed", "wall_jump_away"))
     return Abilities(
         least_side=float(size.min()),

@@ -41,6 +41,8 @@ class Sharing(Enum):
     """What the rows point at in their start states, besides the level, rather than copy. Sharing is faster."""
 
     NOTHING = auto()
+    TILE_MAP = auto()
+    """Only a compiled task's map of the level, so ticks may change any body. Writes are refused as for STATIC."""
     STATIC = auto()
     """What describes immovable bodies, which therefore cannot be written to."""
     STATIC_AND_DYNAMICS = auto()
@@ -50,6 +52,7 @@ class Sharing(Enum):
 STATIC_SPANS = ("cache.static_index", "stops", "ignored", "traits")
 SHARED_SPANS = {
     Sharing.NOTHING: (),
+    Sharing.TILE_MAP: (),
     Sharing.STATIC: STATIC_SPANS,
     Sharing.STATIC_AND_DYNAMICS: (*STATIC_SPANS, "dynamics"),
 }
@@ -63,7 +66,7 @@ def empty_worlds(starts: StartStates, sharing: Sharing, count: int) -> Table:
             worlds.reserve(name, length)
     worlds.reserve("links", 0)
     worlds.reserve("pushes", 0)
-    if sharing is not Sharing.NOTHING:
+    if SHARED_SPANS[sharing]:
         worlds.records["cache"]["shares_static_index"] = True
         worlds.interleave()  # such worlds have one or two busy bodies each
     return worlds
@@ -273,6 +276,9 @@ class BatchSimulation:
             scene["colliders"][field][:count] = start.scene["colliders"][field][:count]
         controlled = np.flatnonzero(scene["dynamics"]["controlled"])
         scene["controls"][controlled] = self.worlds["controls"][row, controlled]
+        behaving = np.flatnonzero(scene["dynamics"]["has_behaviour"])
+        for field in ("lifetime", "suspended") if len(behaving) else ():
+            scene["behaviours"][field][behaving] = self.worlds["behaviours"][field][row, behaving]
 
         link_count = self.worlds.records["link_count"][row]
         scene.table.reserve("links", link_count)

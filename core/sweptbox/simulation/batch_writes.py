@@ -183,7 +183,11 @@ def _check_bodies(
         refuse("is immovable", "{} is immovable, and a compiled task fixes those with its level; use set_levels")
     if len(weights) and len(selection.rows):
         fixed = selection.by_body(weights) == IMMOVABLE
-        refuse("must be immovable", "movability: {} has a path or a surface_velocity, so it must be immovable", ~fixed)
+        refuse(
+            "must be immovable",
+            "movability: {} has a path, a parent or a surface_velocity, so it must be immovable",
+            ~fixed,
+        )
         refuse("patrols", "movability: {} patrols, which an immovable cannot", fixed)
 
 
@@ -223,9 +227,8 @@ def write(
         written = simulation.current_properties().numbers.reshape(-1, properties.numbers.shape[-1])
 
     chosen = EVERY_BODY if selection.chosen is None else selection.chosen.ravel()
-    movers = starts.movers
-    riders = np.empty(movers.shape[1] + len(properties.loosened), np.int64)
-    lists = riders, np.empty(len(names), np.int64), np.empty(len(names), np.int64)
+    lists = np.empty(len(names), np.int64), np.empty(len(names), np.int64)
     batch = simulation.record.records, simulation.runner.workspace().records
-    bodies = selection.rows, chosen, slots.ravel(), spawns, movers.ravel(), properties.loosened
-    write_bodies[dimensions](*batch, *bodies, *lists, places, written, defined, *arguments)
+    bodies = selection.rows, chosen, slots.ravel(), spawns
+    groups = starts.movers.ravel(), properties.loosened, starts.attached.ravel()
+    write_bodies[dimensions](*batch, *bodies, *groups, *lists, places, written, defined, *arguments)

@@ -33,19 +33,22 @@ class Update(NamedTuple):
     """What the body will be."""
 
 
-def _live_fields(id: str, template: Template, position: Vector, velocity: Vector, active: bool, boosts: int) -> Fields:
+def _live_fields(scene: Scene, slot: int, position: Vector, velocity: Vector, active: bool, boosts: int) -> Fields:
     """Returns the fields of a body that its template does not hold, or holds out of date."""
+    template = scene.templates[slot]
     if max(position) > MAX_MAGNITUDE or min(position) < -MAX_MAGNITUDE:
         position = tuple(np.clip(position, -MAX_MAGNITUDE, MAX_MAGNITUDE).tolist())
     origin = (0.0,) * len(position)
     fields: Fields = {
-        "id": id,
+        "id": scene.ids[slot],
         "position": position,
         "velocity": velocity,
         "offset": template.offset or origin,
         "acceleration": template.acceleration or origin,
         "active": active,
     }
+    if template.lifetime is not None:
+        fields["lifetime"] = scene.table.items("behaviours")[slot].lifetime
     controller = template.controller
     if controller is not None:
         if controller.boosts != boosts or "boosts" not in controller.model_fields_set:
@@ -64,8 +67,7 @@ def current_bodies(scene: Scene, slots: list[int]) -> list[Body]:
     """Returns the definitions of some bodies as they are now."""
     bodies = []
     for slot, reading in zip(slots, _live_readings(scene, slots), strict=True):
-        template = scene.templates[slot]
-        bodies.append(template.to_body(_live_fields(scene.ids[slot], template, *reading)))
+        bodies.append(scene.templates[slot].to_body(_live_fields(scene, slot, *reading)))
     return bodies
 
 
@@ -74,7 +76,10 @@ def merged_body(fields: Fields, changes: Mapping[str, Any]) -> Body:
     id = fields["id"]
     if fields["controller"] and "controller" in changes:
         fields["controller"] = vars(fields["controller"])  # so that it merges
-    if fields["events"] == (fields["trigger"] or fields["once"]):  # it follows the default, so a new trigger reports
+    reports_by_default = (
+        fields["trigger"] or fields["once"] or fields["on_enter"] or fields["on_exit"] or fields["on_hit"]
+    )
+    if fields["events"] == bool(reports_by_default):  # it follows the default, so a new trigger reports
         del fields["events"]
     plain_changes = {
         name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
@@ -91,7 +96,7 @@ def check_update(scene: Scene, slot: int, changes: Mapping[str, Any]) -> Update:
     """Validates changes to a body, and changes nothing."""
     template = scene.templates[slot]
     (reading,) = _live_readings(scene, [slot])
-    before = _live_fields(scene.ids[slot], template, *reading)
+    before = _live_fields(scene, slot, *reading)
     return Update(before, merged_body(template.fields(before), changes))
 
 
@@ -119,7 +124,9 @@ def apply_update(scene: Scene, slot: int, update: Update) -> Body:
         resized=new.size != old.size or new.radius != old.radius,
         redirected=_patrol_direction(new) != _patrol_direction(old),
     )
-    after = _live_fields(scene.ids[slot], new, position, velocity, new.active, record.control.boosts)
+    if body.parent:
+        return current_bodies(scene, [slot])[0]
+    after = _live_fields(scene, slot, position, velocity, new.active, record.control.boosts)
     return rebuild(body, vars(body) | after, {*new.fields_set, *after})
 
 

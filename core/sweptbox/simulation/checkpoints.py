@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sweptbox.definitions.effects import Effects
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.kernels.data import state
@@ -20,7 +21,13 @@ from sweptbox.simulation.templates import TEMPLATE_BYTES, Template
 
 MAX_SAVED = 1e15  # no position, speed or path reaches this
 # Each span of a world that has an item for every body, and its part of a `BodyRecord`.
-COMPONENTS = {"colliders": "collider", "motions": "motion", "dynamics": "dynamics", "controls": "control"}
+COMPONENTS = {
+    "colliders": "collider",
+    "motions": "motion",
+    "dynamics": "dynamics",
+    "controls": "control",
+    "behaviours": "behaviour",
+}
 Saved = dict[tuple[str, str], tuple[str, float, float]]  # (component, field) -> type, least, greatest
 # A body's saved values. Snapshots pack them in this order.
 SAVED: Saved = {
@@ -37,7 +44,7 @@ SAVED: Saved = {
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
-# Values that most bodies hold as zeros. Format 1 lacks them, and format 2 those from `drift` on.
+# Values that most bodies hold as zeros. Format 1 lacks them, 2 those from `drift` on, and 4 those from `lifetime` on.
 RARE: Saved = {
     ("motions", "former_sole"): ("<f8", state.MOVED_TOO, MAX_SAVED),
     ("controls", "wall_normal"): ("<f8", -2, 2),
@@ -45,6 +52,8 @@ RARE: Saved = {
     ("motions", "outgrown"): ("u1", 0, 1),
     **{("controls", name): ("u1", 0, 1) for name in ("kicked", "grabbing", "let_go")},
     **{("controls", name): ("<f8", -MAX_SAVED, MAX_SAVED) for name in ("drift", "free_velocity")},
+    ("behaviours", "lifetime"): ("<f8", 0, MAX_MAGNITUDE),
+    ("behaviours", "suspended"): ("u1", 0, 1),
 }
 PUSH = np.dtype([("body", "<i4"), ("other", "<i4"), ("distance", "<f8")])  # as snapshots pack it
 
@@ -97,6 +106,8 @@ class Checkpoint:
     rare_values: Array
     links: Array
     pushes: Array
+    owed_exits: dict[int, Effects]
+    """By slot: the `on_exit` of the removed bodies that have yet to report an `exit`."""
     dropped_bytes: int = 0
     """The scene's at that moment."""
 
@@ -135,6 +146,7 @@ class Checkpoint:
             rare_values=rare_values[rare_places],
             links=scene.links.astype("<i8"),
             pushes=scene.pushes.astype(PUSH),
+            owed_exits=scene.behaviours.still_owed(scene.links),
             dropped_bytes=scene.dropped_bytes,
         )
 
@@ -169,7 +181,7 @@ class Checkpoint:
         """Makes a new scene that goes on exactly as the saved one would."""
         scene = Scene(self.settings, self.level_index, len(self.ids))
         slots = self.slots.tolist()
-        scene.layers = self.layers
+        scene.set_layers(self.layers)
         scene.generated = self.generated
         scene.shortfall = self.shortfall
         scene.carry = self.carry
@@ -183,6 +195,8 @@ class Checkpoint:
         scene.table.record.link_count = len(self.links)
         if len(self.pushes):
             scene.set_pushes(self.pushes)
+        for slot, on_exit in self.owed_exits.items():
+            scene.keep_exit(slot, on_exit)
         scene.table.record.tick = self.tick
         return scene
 
@@ -190,6 +204,7 @@ class Checkpoint:
         """Puts the saved values of some of the bodies into their records."""
         dimensions = self.settings.dimensions
         records.view(packing(dimensions).in_record)[:] = self.values[part]
+        records["behaviour"]["lifetime"] = 0.0  # its template has the one that it began with
         if len(self.rare_places):
             within = (self.rare_places >= part.start) & (self.rare_places < part.stop)
             rare = records.view(packing(dimensions, True).in_record)

@@ -2,16 +2,17 @@
 
 import hashlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from sweptbox.definitions.bodies import Body, Controller, Handling, Patrol, Rotation, Zone
+from sweptbox.definitions.effects import EFFECT_FIELDS, OTHER, SELF, Effect
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
-from sweptbox.kernels.data import state
+from sweptbox.kernels.data import behaviours, events, state
 from sweptbox.kernels.edits import BodyRecord, complete_path
 from sweptbox.kernels.shapes import write_shape
 from sweptbox.runtime.ctypes_views import record_ctype
@@ -25,6 +26,8 @@ MOVABILITIES = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "imm
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
 VECTOR_FIELDS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
 PATH_MODES = {"back": state.BACK, "loop": state.LOOP, "once": state.ONCE}
+EFFECT_EVENTS = {"on_enter": events.ENTER, "on_exit": events.EXIT, "on_hit": events.HIT}
+EVENT_REFERENCES = {SELF: behaviours.SELF, OTHER: behaviours.OTHER}
 IDENTITY_QUATERNION = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -60,6 +63,16 @@ def check_body(body: Body, dimensions: int) -> None:
         check_vector(owner + "controller.patrol.move", body.controller.patrol.move, dimensions)
     if rotation is not None:
         check_rotation(owner + "rotation", rotation, dimensions)
+    for name in EFFECT_FIELDS:
+        if fields[name]:
+            check_effects(owner + name, fields[name], dimensions)
+
+
+def check_effects(name: str, effects: dict[str, Effect], dimensions: int) -> None:
+    """Refuses effects that are meant for a world of other dimensions."""
+    for target, effect in effects.items():
+        check_vector(f"{name}.{target}.velocity", effect.velocity, dimensions)
+        check_vector(f"{name}.{target}.position", effect.position, dimensions)
 
 
 @cache
@@ -165,13 +178,18 @@ def encode_template(template: Template, settings: Settings, layers: LayerBits) -
         dynamics.path_mode = PATH_MODES[template.path.mode]
         dynamics.path_length = _stop_count(template.path)
     if template.extras is not NO_EXTRAS:
-        collider.ignores = bool(template.extras.ignore)
+        collider.ignores = bool(template.extras.ignore or template.extras.parent)
         dynamics.ignored_count = len(template.extras.ignore)
         dynamics.is_zone = bool(template.extras.zone)
         dynamics.is_belt = any(template.extras.surface_velocity or ())
     if template.controller:
         dynamics.controlled = True
         _encode_controller(record.control, template.controller)
+    if template.has_behaviour:
+        dynamics.has_behaviour = True
+        record.behaviour.expires = template.lifetime is not None
+        record.behaviour.lifetime = template.lifetime or 0.0
+        record.behaviour.parent = bool(template.extras.parent)  # the scene puts the reference in its place
     return record
 
 
@@ -189,6 +207,27 @@ def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
     stops["centre"][: 1 + len(path.points)] = np.array([placed, *path.points]) + offset
     complete_path[len(offset)](stops, path.mode == "loop")
     return stops
+
+
+def encode_effects(effects: Sequence[tuple[str, str, Effect]], refer: Callable[[str], int], dimensions: int) -> Array:
+    """Returns an `EffectRecord` for each of `Extras.effects`. `refer` gives the reference to a name."""
+    encoded = bytearray()
+    for field, target, effect in effects:
+        record = record_ctype(behaviours.EffectRecord, dimensions)()
+        record.event = EFFECT_EVENTS[field]
+        record.target = EVENT_REFERENCES.get(target) or refer(target)
+        record.active = behaviours.KEEP if effect.active is None else effect.active
+        record.boosts = behaviours.KEEP if effect.boosts is None else effect.boosts
+        if effect.velocity:
+            record.velocity[:] = [part or 0.0 for part in effect.velocity]
+            record.velocity_axes[:] = [part is not None for part in effect.velocity]
+        if isinstance(effect.position, str):
+            record.destination = EVENT_REFERENCES.get(effect.position) or refer(effect.position)
+        elif effect.position:
+            record.sets_position = True
+            record.position[:] = effect.position
+        encoded += record
+    return np.frombuffer(encoded, layout(behaviours.EffectRecord, dimensions))
 
 
 def hash_id(id: str) -> int:

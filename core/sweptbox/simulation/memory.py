@@ -25,6 +25,7 @@ SMALL_WORLD = 24  # bodies
 LEAST_GROWTH = 16  # items; allocating a world's arrays anew takes as long as thirty of its ticks
 INITIAL_LOG_LENGTH = 64  # events, links and waypoints
 CONTROLLER_SPANS = ("controls", "cache.enclosures")  # as long as the last body with a controller needs
+BEHAVIOUR_SPANS = ("behaviours", "cache.upkeep_slots")  # and the last with effects, a parent or a lifetime
 
 
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
@@ -65,12 +66,22 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
     reserve_static_index(worlds, 0)
 
 
+def _reserve_first_slots(worlds: Table, spans: tuple[str, ...], count: int) -> None:
+    """Gives this many slots room in some spans that only a few bodies need."""
+    if count > worlds.length(spans[0]):
+        length = min(grown(worlds.length(spans[0]), count), capacity_of(worlds))
+        for name in spans:
+            worlds.reserve(name, length)
+
+
 def reserve_controls(worlds: Table, count: int) -> None:
     """Gives this many slots room for a controller."""
-    if count > worlds.length("controls"):
-        length = min(grown(worlds.length("controls"), count), capacity_of(worlds))
-        for name in CONTROLLER_SPANS:
-            worlds.reserve(name, length)
+    _reserve_first_slots(worlds, CONTROLLER_SPANS, count)
+
+
+def reserve_behaviours(worlds: Table, count: int) -> None:
+    """Gives this many slots room for effects, a parent and a lifetime."""
+    _reserve_first_slots(worlds, BEHAVIOUR_SPANS, count)
 
 
 def reserve_static_index(worlds: Table, count: int) -> None:

@@ -19,7 +19,7 @@ from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.scene import Scene
 
 StopReason = Literal["until", "events"]
-EVENT_FIELDS = ("key", "tick", "normal", "point")
+EVENT_FIELDS = ("key", "tick", "normal", "point", "has_point")
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
 
 
@@ -52,20 +52,20 @@ def decode_events(scene: Scene, records: Any) -> list[Event]:
     """Turns a buffer of the kernels' event records into events that have the bodies' ids."""
     ids = scene.ids
     events = []
-    for key, tick, normal, point in unpacker(scratch.EventRecord, scene.dimensions, EVENT_FIELDS).each(records):
+    for key, tick, normal, point, has_point in unpacker(scratch.EventRecord, scene.dimensions, EVENT_FIELDS).each(
+        records
+    ):
         kind, body, other = unpack_keys(key)
-        if kind == HIT:  # adding zero clears the sign of -0.0
-            normal = tuple([part + 0.0 for part in normal])
-            point = tuple([part + 0.0 for part in point])
-        else:
-            normal = point = None
+        # Adding zero clears the sign of -0.0.
+        normal = tuple([part + 0.0 for part in normal]) if kind == HIT else None
+        point = tuple([part + 0.0 for part in point]) if has_point else None
         other_id = None if other == LEVEL else ids[other]
         events.append(new_event(EVENT_TYPES[kind], tick, ids[body], other_id, normal, point))
     return events
 
 
 class MovingBodies:
-    """The readings of a scene's moving bodies at one moment. Only an edit can give any other body a new state."""
+    """The readings of a scene's moving bodies at one moment. Only edits and effects change any other body."""
 
     def __init__(self, scene: Scene) -> None:
         self._slots = np.flatnonzero(scene["colliders"]["moves"][: len(scene.ids)])

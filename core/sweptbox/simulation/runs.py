@@ -1,12 +1,14 @@
 """What a step and a rollout's plan share: editing one scene, running its ticks, and collecting what happens."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import BodySelector, Event, RunOptions, State
 from sweptbox.simulation.body_states import BodyStates
+from sweptbox.simulation.effects import written_ids
 from sweptbox.simulation.results import MovingBodies, StopReason, decode_events, new_state, select_ids
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.transactions import EditTransaction
@@ -79,7 +81,7 @@ class Run:
         try:
             simulation.run_world(workspace, share, tick_limit, limit - len(self.events))
         finally:
-            if workspace.log.event_count:
+            if workspace.log.event_count or run.last_removed:
                 self._collect_events(workspace)
             workspace.put_back()
         if run.stopped:
@@ -94,9 +96,26 @@ class Run:
         events = decode_events(scene, workspace.take_events())
         self.events += events
         self.stopped = "events" if len(self.events) >= self._max_events else None
-        # A tick removes a body only with an event of its own.
-        reporters = [scene.slots[event.body] for event in events if event.type in ("enter", "hit")]
-        self.removed += scene.forget_dead(reporters)
+        if self._before and scene.has_effects:
+            self._updated += tuple(written_ids(scene, events))
+        # A `once` body is spent by an event of its own.
+        gone = [(event.tick, scene.slots[event.body]) for event in events if event.type in ("enter", "hit")]
+        if self.simulation.world_run.last_removed:
+            expired = self._take_expired()
+            expired_slots = {slot for _, slot in expired}
+            gone = sorted([entry for entry in gone if entry[1] not in expired_slots] + expired, key=itemgetter(0))
+        self.removed += scene.forget_dead([slot for _, slot in gone])
+
+    def _take_expired(self) -> list[tuple[int, int]]:
+        """Returns the tick and the slot of each body that its lifetime or its parent has removed, in that order."""
+        run = self.simulation.world_run
+        behaviours = self.scene.table.items("behaviours")
+        expired = []
+        while run.last_removed:
+            slot = run.last_removed - 1
+            expired.append((behaviours[slot].removed_at, slot))
+            run.last_removed = behaviours[slot].removed_before
+        return sorted(expired)
 
     def result(self) -> State:
         select: Any = self._select

@@ -5,12 +5,13 @@ import math
 import weakref
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from sweptbox.definitions.bodies import Body, takes_inputs
+from sweptbox.definitions.effects import Effects
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
@@ -20,6 +21,7 @@ from sweptbox.kernels.edits import (
     BodyRecord,
     add_bodies,
     complete_records,
+    follow_parents,
     read_bodies,
     remove_body,
     unsettle_near,
@@ -29,6 +31,7 @@ from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.behaviours import Behaviours, check_ancestors, owes_exit
 from sweptbox.simulation.encoding import (
     check_body,
     encode_path,
@@ -41,6 +44,7 @@ from sweptbox.simulation.memory import (
     capacity_of,
     grown,
     new_world_table,
+    reserve_behaviours,
     reserve_bodies,
     reserve_controls,
     reserve_static_index,
@@ -80,6 +84,7 @@ class Scene:
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
         self.ragged = RaggedArrays()
+        self.behaviours = Behaviours()
         self.generated = 0  # the number in the last generated id
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
@@ -148,7 +153,11 @@ class Scene:
     @property
     def paths(self) -> dict[int, Array]:
         """The stops of each slot that has a path."""
-        return self.ragged.lists["stops"]
+        return self.ragged.lists(self.table, "stops")
+
+    @property
+    def has_effects(self) -> bool:
+        return bool(self.ragged.places["effects"])
 
     @property
     def live_slots(self) -> Array:
@@ -161,7 +170,7 @@ class Scene:
     def python_bytes(self) -> int:
         """About how much memory its ids and templates take."""
         small_templates = min(self.template_count, len(self.slots))
-        return SLOT_BYTES * len(self.ids) + TEMPLATE_BYTES * small_templates + self.large_bytes
+        return SLOT_BYTES * len(self.ids) + TEMPLATE_BYTES * small_templates + self.large_bytes + self.behaviours.nbytes
 
     def copy(self) -> Self:
         """Returns an independent scene, which shares only what never changes."""
@@ -174,6 +183,7 @@ class Scene:
         twin.ids = self.ids[:]
         twin.templates = self.templates[:]
         twin.ragged = self.ragged.copy()
+        twin.behaviours = self.behaviours.copy()
         twin._dead_slots = self._dead_slots[:]
         twin._movers = self._movers[:]
         twin._recent = RecentTemplates()
@@ -237,6 +247,36 @@ class Scene:
             layers = layers.keeping([*uses, *(body.layer for body in staying), *(body.mask for body in staying)])
         return layers.adding(missing)
 
+    def set_layers(self, layers: LayerBits) -> None:
+        """Takes on other layer names, under which the bodies' bits must mean what they did."""
+        if layers is not self.layers:
+            self.behaviours.names.set_layers(self.table, [*self.layers.positions, *layers.positions], layers)
+            self.layers = layers
+
+    def parent_of(self, id: str) -> str | None:
+        parent: str | None = self.templates[self.slots[id]].extras.parent
+        return parent
+
+    def descendants(self, id: str) -> list[int]:
+        """Returns the slots of all that is attached to a body, directly or not."""
+        return self.behaviours.descendants(id, self.ids) if id in self.behaviours.children else []
+
+    def check_parents(self, parents: Mapping[str, str | None], leaving: Container[str] = ()) -> None:
+        """Refuses new or updated bodies, given as the parent of each id, if an attached one would have no root.
+
+        The bodies of `leaving` are removed first.
+        """
+
+        def exists(id: str) -> bool:
+            return id in parents or (id in self.slots and id not in leaving)
+
+        def parent_of(id: str) -> str | None:
+            return parents[id] if id in parents else self.parent_of(id)
+
+        attached = [id for id, parent in parents.items() if parent]
+        below = [self.ids[slot] for id in attached if id not in leaving for slot in self.descendants(id)]
+        check_ancestors(filter(exists, attached + below), exists, parent_of)
+
     def admit(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> list[Template]:
         """Checks bodies against this scene, takes on their layer names, and returns their templates.
 
@@ -244,7 +284,7 @@ class Scene:
         """
         for body in bodies:
             check_body(body, self.dimensions)
-        self.layers = self.layers_with(bodies, replacing)
+        self.set_layers(self.layers_with(bodies, replacing))
         return [self.template_for(body) for body in bodies]
 
     def template_for(self, body: Body) -> Template:
@@ -266,6 +306,8 @@ class Scene:
         if not bodies:
             return []
         ids, generated = self.choose_ids([body.id for body in bodies])
+        if any(body.parent for body in bodies):
+            self.check_parents({id: body.parent for id, body in zip(ids, bodies, strict=True)})
         self.add_admitted(ids, bodies, self.admit(bodies))
         self.generated = generated
         return ids
@@ -275,11 +317,23 @@ class Scene:
         records = self._encode_bodies(bodies, templates)
         slots = self._take_slots(len(ids))
         for slot, template in zip(slots, templates, strict=True):
-            if template.controller:
-                reserve_controls(self.table, slot + 1)
+            self._reserve_components(slot, template)
         add_bodies[self.dimensions](self.table.records, self._movers, array("q", slots), records)
         self._register(slots, ids, templates)
         self._reserve_index()
+        self._follow_parents(slots)
+
+    def _reserve_components(self, slot: int, template: Template) -> None:
+        """Makes room for the parts of a body that most lack."""
+        if template.controller:
+            reserve_controls(self.table, slot + 1)
+        if template.has_behaviour:
+            reserve_behaviours(self.table, slot + 1)
+
+    def _follow_parents(self, slots: Iterable[int]) -> None:
+        """Puts those of some bodies that are attached where their parents are."""
+        if self.behaviours.children:
+            follow_parents[self.dimensions](self.table.records, array("q", slots))
 
     def _encode_bodies(self, bodies: Iterable[Body], templates: Sequence[Template]) -> bytearray:
         """Returns a `BodyRecord` for each."""
@@ -296,9 +350,12 @@ class Scene:
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         """Adds a copy of a body at each position, and returns their generated ids."""
         ids, generated = self.choose_ids([None] * len(positions))
+        if body.parent and ids:
+            self.check_parents({ids[0]: body.parent})
         templates = self.admit([body])
         self.generated = generated
         self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
+        self._follow_parents(map(self.slots.__getitem__, ids))
         return ids
 
     def _add_body_copies(self, copies: BodyCopies) -> list[str]:
@@ -306,7 +363,11 @@ class Scene:
         templates = self.admit(copies.firsts())
         self._reserve(len(copies))
         self._add_many(copies.ids, templates, copies.kinds, *copies.vectors(self.dimensions))
-        return copies.ids + self.add(copies.others)
+        ids = copies.ids + self.add(copies.others)
+        if self.behaviours.children:
+            check_ancestors(ids, self.slots.__contains__, self.parent_of)
+            self._follow_parents(self.slots.values())
+        return ids
 
     def _add_many(
         self, ids: list[str], templates: list[Template], kinds: Array, positions: Array, velocities: Array
@@ -332,10 +393,11 @@ class Scene:
 
         `kinds` has each body's index in `templates` and `encoded`. `finish` completes the records of each part.
         """
-        has_controller = [bool(template.controller) for template in templates]
-        if any(has_controller):
-            controlled = np.array(slots)[np.array(has_controller)[kinds]]
-            reserve_controls(self.table, int(controlled.max(initial=-1)) + 1)
+        last_slots = np.full(len(templates), -1)
+        np.maximum.at(last_slots, kinds, slots)
+        for kind, template in enumerate(templates):
+            if template.controller or template.has_behaviour:
+                self._reserve_components(int(last_slots[kind]), template)
         earlier_movers = self._movers[:]  # a later part must leave the saved state of the first as it is
         for first in range(0, len(slots), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
@@ -348,6 +410,9 @@ class Scene:
     def _register(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template]) -> None:
         """Notes the ids and the templates of bodies that have just been stored."""
         self._own_slots().update(zip(ids, slots, strict=True))
+        names = self.behaviours.names
+        for id in filter(names.numbers.__contains__, ids if names.numbers else ()):
+            names.set_slot(self.table, id, self.slots[id])
         simple = None  # the last template, if its bodies need nothing of `_set_template` but a place among the movers
         is_mover = False
         for slot, id, template in zip(slots, ids, templates, strict=True):
@@ -367,11 +432,12 @@ class Scene:
         self, slot: int, template: Template, record: Any, *, moved: bool, resized: bool, redirected: bool
     ) -> None:
         """Gives a body an admitted template, and that template's record. The kernel `update_body` has the rules."""
-        if template.controller:
-            reserve_controls(self.table, slot + 1)
+        self._reserve_components(slot, template)
         records = bytearray(record)
         update_body[self.dimensions](self.table.records, self._movers, slot, records, moved, resized, redirected)
         self.redefine(slot, template)
+        if self.behaviours.children:
+            self._follow_parents([slot, *self.descendants(self.ids[slot])])
 
     def redefine(self, slot: int, template: Template) -> None:
         """Gives a body the template that its record has already been changed to match."""
@@ -379,6 +445,7 @@ class Scene:
         self._reserve_index()
 
     def remove(self, slot: int) -> None:
+        """Removes one body. The caller must remove its descendants too."""
         remove_body[self.dimensions](self.table.records, self._movers, slot)
         self._forget(slot)
 
@@ -395,7 +462,15 @@ class Scene:
     def _forget(self, slot: int) -> None:
         del self._own_slots()[self.ids[slot]]
         heapq.heappush(self._dead_slots, slot)
+        on_exit = self.templates[slot].extras.on_exit
+        self.behaviours.names.set_slot(self.table, self.ids[slot], state.NOBODY)
         self._set_template(slot, None)
+        if on_exit and owes_exit(self.links, slot):
+            self.keep_exit(slot, on_exit)
+
+    def keep_exit(self, slot: int, on_exit: Effects) -> None:
+        """Gives a dead slot the effects of the `exit` that it has yet to report."""
+        self.behaviours.keep_exit(self.table, self.ragged, slot, on_exit, self.slots, self.layers)
 
     def set_level(self, level_index: LevelIndex, corners: Array) -> None:
         """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
@@ -432,9 +507,12 @@ class Scene:
                 self._movers.append(slot)
 
         was_zone = old and old.extras.zone
-        age = self.ragged.lists["traits"][slot]["age"][0] if was_zone else self._next_zone_age
+        age = self.ragged.get(self.table, "traits", slot)["age"][0] if was_zone else self._next_zone_age
         if old and (old.path or old.extras is not NO_EXTRAS):
             self.ragged.clear(slot)
+            self.behaviours.drop(self.table, slot, old.extras.parent)
+        if new and new.extras is not NO_EXTRAS and new.has_behaviour:
+            self.behaviours.store(self.table, self.ragged, slot, new.extras, self.slots, self.layers)
         if new and (self._has_ignores or new.path or new.extras is not NO_EXTRAS):
             self._store_extras(slot, new, age)
         if old and new and new.extras.zone and not was_zone:  # it is older than the zones that were added after it
@@ -503,6 +581,9 @@ class Scene:
                 free.append(slot)
         for slot in owing:
             heapq.heappush(self._dead_slots, slot)
+        for slot in self.behaviours.owed_exits.keys() & free:
+            self.ragged.clear(slot)
+            self.behaviours.drop(self.table, slot)
         return free
 
     def _append_slots(self, ids: list[str]) -> None:

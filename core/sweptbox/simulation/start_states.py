@@ -27,7 +27,7 @@ MAX_TABLES = 256  # lookup tables that a library keeps
 BODY_TESTS: dict[str, Callable[[Template], Any]] = {
     "is there": lambda body: True,
     "is immovable": lambda body: body.movability == "immovable",
-    "must be immovable": lambda body: body.path or any(body.extras.surface_velocity or ()),
+    "must be immovable": lambda body: body.path or body.extras.parent or any(body.extras.surface_velocity or ()),
     "has no controller": lambda body: not body.controller,
     "patrols": lambda body: body.controller and body.controller.patrol,
 }
@@ -292,6 +292,15 @@ class StartStates:
             return [slot for slot, body in enumerate(start.templates) if body and body.movability != "immovable"]
 
         return self.table("movers", make_row)
+
+    @property
+    def attached(self) -> Array:
+        """The slots of the bodies that have a parent."""
+
+        def make_row(start: StartState) -> list[int]:
+            return [slot for slot, body in enumerate(start.templates) if body and body.extras.parent]
+
+        return self.table("attached", make_row)
 
     def flags(self, ids: Sequence[str], test: str) -> Array:
         """Returns which of some bodies pass one of `BODY_TESTS`. A body that a start state lacks passes none."""

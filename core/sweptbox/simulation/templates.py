@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
+from sweptbox.definitions.effects import EFFECT_FIELDS, Effect, Effects
 from sweptbox.definitions.values import Definition, Layers
 
 Vector = tuple[float, ...]
@@ -19,6 +20,7 @@ TEMPLATE_BYTES = 800
 MODEL_BYTES = 1100
 NAME_BYTES = 120
 POINT_BYTES = 180
+EFFECT_BYTES = 900  # with its target
 FEW_NAMES = 4  # of layers, which fit in `TEMPLATE_BYTES`
 
 
@@ -30,6 +32,20 @@ class Extras(NamedTuple):
     ignore: tuple[str, ...] = ()
     data: bytes | None = None
     """As JSON, so that no caller can change it."""
+    on_enter: Effects | None = None
+    on_exit: Effects | None = None
+    on_hit: Effects | None = None
+    parent: str | None = None
+
+    @property
+    def effects(self) -> list[tuple[str, str, Effect]]:
+        """Each effect, after the name of its field and its target."""
+        by_field = {name: getattr(self, name) or {} for name in EFFECT_FIELDS}
+        return [(name, target, effects[target]) for name, effects in by_field.items() for target in effects]
+
+    @property
+    def has_effects(self) -> bool:
+        return bool(self.on_enter or self.on_exit or self.on_hit)
 
 
 NO_EXTRAS = Extras()
@@ -57,6 +73,7 @@ class Template(NamedTuple):
     restitution: float
     path: Patrol | None
     controller: Controller | None
+    lifetime: float | None
     extras: Extras
     fields_set: frozenset[str]
     """The names of the fields that were set."""
@@ -67,6 +84,12 @@ class Template(NamedTuple):
     def is_plain(self) -> bool:
         """Whether it holds no models or extras, which are large and slow to compare."""
         return self.controller is None and self.path is None and self.extras is NO_EXTRAS and self.subclassed is None
+
+    @property
+    def has_behaviour(self) -> bool:
+        """Whether it has effects, a parent or a lifetime."""
+        extras = self.extras
+        return self.lifetime is not None or (extras is not NO_EXTRAS and bool(extras.parent or extras.has_effects))
 
     @property
     def large_bytes(self) -> int:
@@ -83,6 +106,8 @@ class Template(NamedTuple):
             size += MODEL_BYTES
         if self.extras.zone:
             size += 2 * MODEL_BYTES  # with its controller's
+        if self.extras.has_effects:
+            size += EFFECT_BYTES * len(self.extras.effects)
         if self.path:
             size += MODEL_BYTES + POINT_BYTES * len(self.path.points)
         return size
@@ -95,6 +120,8 @@ class Template(NamedTuple):
         extras = self.extras
         if extras is not NO_EXTRAS or self.subclassed:
             fields.update(extras._asdict(), data=extras.data and orjson.loads(extras.data))
+            if extras.has_effects:
+                fields.update(zip(EFFECT_FIELDS, _copy_effects(extras), strict=True))
         return fields
 
     def to_body(self, live: Mapping[str, Any]) -> Body:
@@ -107,6 +134,11 @@ _BLANK = Body(radius=1)
 _values_of = itemgetter(*BODY_FIELDS)
 
 
+def _copy_effects(owner: Body | Extras) -> list[Effects | None]:
+    """Returns copies of the `EFFECT_FIELDS`, so that no caller can change a template's."""
+    return [dict(effects) if effects else None for effects in (owner.on_enter, owner.on_exit, owner.on_hit)]
+
+
 @lru_cache(256)
 def _shared(names: frozenset[str]) -> frozenset[str]:
     """Returns an equal set that is already in use, to save memory."""
@@ -117,9 +149,11 @@ def template_of(body: Body) -> Template:
     """Returns the template of a body."""
     fields_set = _shared(frozenset(body.model_fields_set))
     extras = NO_EXTRAS
-    if body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
+    refers = body.on_enter or body.on_exit or body.on_hit or body.parent
+    if refers or body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
         data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
-        extras = Extras(body.zone, body.surface_velocity, body.ignore, data)
+        on_enter, on_exit, on_hit = _copy_effects(body)
+        extras = Extras(body.zone, body.surface_velocity, body.ignore, data, on_enter, on_exit, on_hit, body.parent)
     return Template._make((*_values_of(vars(body)), extras, fields_set, None if type(body) is Body else body))
 
 

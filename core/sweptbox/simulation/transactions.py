@@ -42,6 +42,8 @@ class EditTransaction:
                 self.removed[id] = scene.slots[id]
             elif not skip(id):
                 raise InvalidInput(f"remove[{number}]: there is no body {id!r} in this world")
+        for id in list(self.removed) if scene.behaviours.children else ():
+            self.removed |= {scene.ids[slot]: slot for slot in scene.descendants(id)}
         body_count = len(scene.slots) - len(self.removed) + len(edits.add)
         limits.check("max_bodies", body_count, "add (in bodies of the world)")
         self._generated = scene.generated
@@ -58,6 +60,9 @@ class EditTransaction:
         for id, update in self.updated.items():
             new_bodies.append(update.body)
             replaced.add(scene.slots[id])
+        if any(body.parent for body in (*self.added.values(), *new_bodies)):
+            bodies = self.added | {id: update.body for id, update in self.updated.items()}
+            scene.check_parents({id: body.parent for id, body in bodies.items()}, self.removed)
         self._layers = scene.layers_with([*self.added.values(), *new_bodies], replaced)
         self._level = None
         if edits.erase or edits.fill:
@@ -112,7 +117,7 @@ class EditTransaction:
         scene = self._scene
         for slot in self.removed.values():
             scene.remove(slot)
-        scene.layers = self._layers
+        scene.set_layers(self._layers)
         if self.added:
             bodies = self.added.values()
             scene.add_admitted(list(self.added), bodies, [scene.template_for(body) for body in bodies])

@@ -25,6 +25,7 @@ ENTRIES = (
     edits.add_bodies,
     edits.update_body,
     edits.remove_body,
+    edits.follow_parents,
     edits.complete_path,
     edits.unsettle_near,
     edits.find_inside,

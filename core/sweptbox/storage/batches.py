@@ -82,7 +82,7 @@ class SavedWorlds(Saved):
     pushes: bytes
     """As in a world's snapshot, for one world after another."""
     columns: dict[str, bytes]
-    """Some of `COLUMNS`, for every slot of every world; of controls, for every controlled body.
+    """Some of `COLUMNS`, for every slot of every world; of controls and behaviours, for each body with one.
 
     A field that is left out is as in the start state.
     """
@@ -171,13 +171,16 @@ def _saved_slots(simulation: BatchSimulation) -> dict[str, Array]:
     masks: dict[str, Array] = {name: np.arange(worlds.length(name)) < slot_counts for name in owned}
 
     numbers, places = np.unique(simulation.start_of_world, return_inverse=True)
-    controlled = np.zeros((len(numbers), worlds.length("controls")), bool)
-    for mask, number in zip(controlled, numbers.tolist(), strict=True):
-        group, row = simulation.starts[number]
-        count = group.worlds.length("controls")
-        mask[:count] = group.worlds["dynamics"]["controlled"][row, :count]
-        mask[:count] &= group.worlds["colliders"]["alive"][row, :count]
-    masks["controls"] = controlled[places]
+    for component, flag in ("controls", "controlled"), ("behaviours", "has_behaviour"):
+        if component not in worlds.arrays:
+            continue
+        has_one = np.zeros((len(numbers), worlds.length(component)), bool)
+        for mask, number in zip(has_one, numbers.tolist(), strict=True):
+            group, row = simulation.starts[number]
+            count = group.worlds.length(component)
+            mask[:count] = group.worlds["dynamics"][flag][row, :count]
+            mask[:count] &= group.worlds["colliders"]["alive"][row, :count]
+        masks[component] = has_one[places]
     return masks
 
 

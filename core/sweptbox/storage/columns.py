@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.effects import EFFECT_FIELDS
+from sweptbox.definitions.levels import Many
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.templates import BODY_FIELDS, Extras, Template
 from sweptbox.storage.envelope import require
@@ -16,6 +18,7 @@ COUNT_BYTES = 8
 BLOCK_ROWS = 4096  # are transposed at a time, so that they stay in the processor's cache
 DEFAULTS = {name: field.default for name, field in Body.model_fields.items()}
 Columns = dict[str, list[Any]]
+_validate_pairs = TypeAdapter(Many[Many[tuple[str, Any]] | None]).validate_python
 
 
 def pack_rows(array: Array) -> bytes:
@@ -57,10 +60,12 @@ def unpack_rows(data: bytes | memoryview, dtype: Any, what: str, count: int) -> 
     return np.frombuffer(rows.ravel(), dtype)
 
 
-def _to_json(value: BaseModel | bytes | None) -> Any:
+def _to_json(value: BaseModel | bytes | dict[str, Any] | None) -> Any:
     """Returns a model as a dict. A body's `data` stays JSON text, in which 1, 1.0 and true differ."""
     if isinstance(value, BaseModel):
         return value.model_dump()
+    if isinstance(value, dict):  # effects: as pairs, so that those in another order are not equal
+        return [[target, effect.model_dump()] for target, effect in value.items()]
     return None if value is None else value.decode()
 
 
@@ -72,7 +77,7 @@ def columns_of(templates: Sequence[Template]) -> Columns:
     extras = dict(zip(Extras._fields, zip(*fields["extras"], strict=True), strict=True))
     columns = {name: list(fields[name]) for name in BODY_FIELDS}
     columns |= {name: list(values) for name, values in extras.items()}
-    for name in ("path", "controller", "zone", "data"):
+    for name in ("path", "controller", "zone", "data", *EFFECT_FIELDS):
         columns[name] = list(map(_to_json, columns[name]))
     return {name: values[:1] if values.count(values[0]) == len(values) else values for name, values in columns.items()}
 
@@ -85,6 +90,8 @@ def read_definitions(columns: Mapping[str, list[Any]], count: int) -> Iterator[B
             columns = {**columns, "data": [None if text is None else orjson.loads(text) for text in columns["data"]]}
         except orjson.JSONDecodeError:
             require(False, "data")
+    for name in columns.keys() & EFFECT_FIELDS:
+        columns = {**columns, name: [pairs and dict(pairs) for pairs in _validate_pairs(columns[name])]}
     varying = {name: values for name, values in columns.items() if len(values) > 1}
     common = {name: values[0] for name, values in columns.items() if len(values) == 1}
     for row in range(count):

@@ -69,7 +69,7 @@ class Envelope(NamedTuple):
         return version, content
 
 
-WORLD = Envelope(b"SWEPTBOX", 4, "a Sweptbox snapshot")
+WORLD = Envelope(b"SWEPTBOX", 5, "a Sweptbox snapshot")
 BATCH = Envelope(b"SWEPTBAT", 2, "a pickled batch")
 REPLAY = Envelope(b"SWEPTREP", 1, "a Sweptbox replay", "replay")
 ENVIRONMENTS = Envelope(b"SWEPTENV", 5, "a snapshot of environments")

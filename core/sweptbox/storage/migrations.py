@@ -78,26 +78,30 @@ class World1(Saved):
     start: WorldMoment1
 
 
-class WorldMoment2(Partial):
-    """The present or the reset point of a `WorldHead2`."""
+class WorldMoment4(Partial):
+    """The present or the reset point of a `WorldHead4`."""
 
     sizes: dict[str, Annotated[int, Field(ge=0)]]
 
 
-class WorldHead2(Partial):
-    """The first line of version 2 of a world, which has links to zones, and neither pushes nor drift."""
+class WorldHead4(Partial):
+    """The first line of versions 2 to 4 of a world, which have no lifetimes.
+
+    Version 3 has no recording either. Version 2 also has links to zones, and neither pushes nor drift.
+    """
 
     settings: Json
-    present: WorldMoment2
-    start: WorldMoment2
+    present: WorldMoment4
+    start: WorldMoment4
+    recording_size: Annotated[int, Field(ge=0)] = 0
 
 
 def unwrap_world(data: bytes, limits: Limits) -> bytes:
-    """Returns the content of a world's snapshot, in the newest format. Format 3 is that without a recording."""
+    """Returns the content of a world's snapshot, in the newest format."""
     version, content = WORLD.unwrap(data, limits)
     if version == 1:
         content = _upgrade_world_1(World1.model_validate_json(content))
-    return _upgrade_world_2(content) if version <= 2 else content
+    return _upgrade_world_4(content, version) if version <= 4 else content
 
 
 def _upgrade_world_1(world: World1) -> bytes:
@@ -128,28 +132,30 @@ def _upgrade_world_1(world: World1) -> bytes:
     return b"".join((_to_json(head), b"\n", *all_arrays))
 
 
-def _upgrade_array_2(name: str, data: memoryview, dimensions: int) -> bytes | memoryview:
-    if name == "links":
+def _upgrade_array_4(name: str, data: memoryview, dimensions: int, version: int) -> bytes | memoryview:
+    if name == "links" and version <= 2:
         links = read_array(data, "<i8", "links")
         return links.compress(links >> 60 != ZONE_LINK).tobytes()
-    if name == "rare_values":
-        rows = read_array(data, ("u1", (16 + 8 * dimensions,)), "rare values")
-        return np.pad(rows, ((0, 0), (0, 16 * dimensions))).tobytes()  # two vectors of zeros
+    if name == "rare_values":  # the values that were added since come last, and are zeros
+        old_size = 16 + 8 * dimensions * (1 if version <= 2 else 3)
+        rows = read_array(data, ("u1", (old_size,)), "rare values")
+        return np.pad(rows, ((0, 0), (0, packing(dimensions, True).packed.itemsize - old_size))).tobytes()
     return data
 
 
-def _upgrade_world_2(content: bytes) -> bytes:
+def _upgrade_world_4(content: bytes, version: int) -> bytes:
     offset = content.find(b"\n") + 1
-    head = WorldHead2.model_validate_json(content[:offset])
-    require(offset + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
+    head = WorldHead4.model_validate_json(content[:offset])
+    array_bytes = sum(head.present.sizes.values()) + sum(head.start.sizes.values())
+    require(offset + array_bytes + head.recording_size == len(content), "sizes")
     dimensions = 3 if head.settings.get("dimensions") == 3 else 2
     arrays = []
     for moment in head.present, head.start:
         for name, size in moment.sizes.items():
-            arrays.append(_upgrade_array_2(name, memoryview(content)[offset : offset + size], dimensions))
+            arrays.append(_upgrade_array_4(name, memoryview(content)[offset : offset + size], dimensions, version))
             moment.sizes[name] = len(arrays[-1])
             offset += size
-    return b"".join((head.model_dump_json().encode(), b"\n", *arrays))
+    return b"".join((head.model_dump_json().encode(), b"\n", *arrays, content[offset:]))
 
 
 # Batches

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from sweptbox.collector import pause_gc
+from sweptbox.definitions.effects import Effects
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
@@ -25,8 +26,9 @@ from sweptbox.kernels.data.events import CRUSH, HIT
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.behaviours import check_ancestors
 from sweptbox.simulation.checkpoints import MAX_SAVED, PUSH, RARE, SAVED, Checkpoint, packing
-from sweptbox.simulation.encoding import check_body
+from sweptbox.simulation.encoding import check_body, check_effects
 from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import RECORDS_AT_ONCE
@@ -64,6 +66,8 @@ class Moment(Saved):
     generated: Tick
     layers: dict[LayerName, Annotated[int, Field(ge=0, lt=MAX_LAYERS)]]
     report: Report | None
+    owed_exits: dict[Annotated[int, Field(ge=0)], Effects] = Field(default_factory=dict)
+    """By slot: the `on_exit` of the removed bodies that have yet to report an `exit`."""
     sizes: dict[ArrayName, Tick]
     """The bytes of each array that follows. The present leaves out empty ones, and the start those that it shares."""
 
@@ -104,6 +108,7 @@ def _describe_moment(checkpoint: Checkpoint, arrays: Mapping[Any, bytes]) -> Mom
         **{name: getattr(checkpoint, name) for name in TIMES},
         layers=checkpoint.layers.positions,
         report=checkpoint.level_index.report,
+        owed_exits=checkpoint.owed_exits,
         sizes={name: len(array) for name, array in arrays.items()},
     )
 
@@ -227,6 +232,19 @@ def _load_layers(moment: Moment, templates: Sequence[Template]) -> LayerBits:
     return layers.adding(missing) if missing else layers
 
 
+def _check_behaviours(checkpoint: Checkpoint) -> None:
+    """Refuses parents that are missing, and effects of a removed body in a slot that is not dead."""
+    if any(template.extras.parent for template in checkpoint.templates):
+        bodies = zip(checkpoint.slots.tolist(), checkpoint.kinds.tolist(), strict=True)
+        parents = {checkpoint.ids[slot]: checkpoint.templates[kind].extras.parent for slot, kind in bodies}
+        check_ancestors(parents, parents.__contains__, parents.__getitem__)
+    if checkpoint.owed_exits:
+        owing = list(checkpoint.owed_exits)
+        require(max(owing) < len(checkpoint.ids) and not np.isin(owing, checkpoint.slots).any(), "slots")
+        for effects in checkpoint.owed_exits.values():
+            check_effects("on_exit", effects, checkpoint.settings.dimensions)
+
+
 def _load_checkpoint(
     moment: Moment,
     arrays: Arrays,
@@ -257,7 +275,7 @@ def _load_checkpoint(
     pushes = read_array(arrays["pushes"], PUSH, "pushes").copy()
     if len(pushes):
         check_pushes(pushes, len(ids))
-    return Checkpoint(
+    checkpoint = Checkpoint(
         settings=settings,
         level_index=level_index,
         **{name: getattr(moment, name) for name in TIMES},
@@ -271,7 +289,10 @@ def _load_checkpoint(
         rare_values=rare_values,
         links=links,
         pushes=pushes,
+        owed_exits=moment.owed_exits,
     )
+    _check_behaviours(checkpoint)
+    return checkpoint
 
 
 def _load_level(

@@ -66,7 +66,7 @@ def _classify_tile(scene: Scene, width: float, height: float) -> int | None:
             return SOLID
         return ONE_WAY if edges == box[:1] else None
     body, *others = scene.templates
-    if edges or others or body.path or body.extras is not NO_EXTRAS:
+    if edges or others or body.path or body.has_behaviour or body.extras is not NO_EXTRAS:
         return None
     if not body.controller:
         return BODY

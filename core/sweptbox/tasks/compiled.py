@@ -118,6 +118,8 @@ class CompiledTask(DrivenTask):
         return list(self._loader(limits).load(_levels_of(starts), claim).starts)
 
     def sharing(self, starts: StartStates) -> Sharing:
+        if starts.span_lengths.get("behaviours"):
+            return Sharing.TILE_MAP
         changes_dynamics = self._options.vary or any(_group_of(start).has_zones for start in starts)
         return Sharing.STATIC if changes_dynamics else Sharing.STATIC_AND_DYNAMICS
 

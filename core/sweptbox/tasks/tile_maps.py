@@ -62,6 +62,7 @@ class TileMaps:
         self._table = Table(state.TileMap, 2, level_count)
         self._ragged: dict[str, Array] = {}
         self.records = self._table.records
+        self.records["has_behaviours"] = levels.worlds.length("behaviours") > 0
         self._classify_bodies(levels, roles)
         self._lay_out_cells(levels, np.broadcast_to(cell_size or levels.tile_size, 2), limits)
         self._list_coins(levels.worlds["colliders"], limits)
@@ -151,6 +152,7 @@ class TileMaps:
     def _list_coins(self, colliders: Any, limits: Limits) -> None:
         """Lists each cell of each body at rest that a tick can remove, by column."""
         once, active, moves = (colliders[name][:, : self._slot_count] for name in ("once", "active", "moves"))
+        once = once & ~self.records["has_behaviours"][:, None]
         levels, slots = np.nonzero(once & active & ~moves & (self.kinds != state.EMPTY))
         frames = self.records[["origin", "cell_size"]][levels]
         first, last = cells_under(frames, colliders["centre"][levels, slots], colliders["extent"][levels, slots])

@@ -54,6 +54,7 @@ def describe_event(event: Event) -> ReplyData:
     data: ReplyData = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
         data["normal"] = event.normal
+    if event.point is not None:
         data["point"] = event.point
     return data
 

@@ -55,6 +55,7 @@ def emit_event(log: EventLog, kind: int, body: int, other: int, time: float, nor
         event.order = log.event_count
         event.time = time
         event.began = time
+        event.has_point = False
     log.event_count += 1
 
 
@@ -66,12 +67,19 @@ def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -
         log.events[log.event_count - 1].began = began
 
 
+@inlined
+def set_event_point(log: EventLog, point: Vector) -> None:
+    """Gives the last event the point at which its two bodies touched."""
+    if log.event_count <= len(log.events):
+        log.events[log.event_count - 1].point = point
+        log.events[log.event_count - 1].has_point = True
+
+
 @kernel
 def emit_one_hit(log: EventLog, body: int, other: int, time: float, normal: Vector, point: Vector) -> None:
     """Appends a `hit` for one of the two sides."""
     emit_event(log, HIT, body, other, time, normal)
-    if log.event_count <= len(log.events):
-        log.events[log.event_count - 1].point = point
+    set_event_point(log, point)
 
 
 @kernel

@@ -1,13 +1,14 @@
 """Collision filtering: which bodies notice which, by their layers, masks and `ignore` lists."""
 
+from sweptbox.kernels.data.families import root_of
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 
 
 @kernel
-def _is_on_ignore_list(world: World, slot: int, other_slot: int) -> bool:
+def _is_ignored(world: World, slot: int, other_slot: int) -> bool:
     dynamics = world.dynamics[slot]
-    named = False
+    named = dynamics.has_behaviour and root_of(world, slot) == root_of(world, other_slot)
     for item in range(dynamics.ignored_start, dynamics.ignored_start + dynamics.ignored_count):
         named |= world.ignored[item] == world.dynamics[other_slot].name
     return named
@@ -15,13 +16,13 @@ def _is_on_ignore_list(world: World, slot: int, other_slot: int) -> bool:
 
 @inlined
 def ignores(world: World, body: Collider, other: Collider) -> bool:
-    """Returns whether a body's `ignore` names another."""
-    return body.ignores and _is_on_ignore_list(world, body.slot, other.slot)
+    """Returns whether a body's `ignore` names another, or it is attached and the other is of its family."""
+    return body.ignores and _is_ignored(world, body.slot, other.slot)
 
 
 @inlined
 def notices(world: World, body: Collider, other: Collider) -> bool:
-    """Returns whether a body's mask has a layer of another, and its `ignore` does not name that one."""
+    """Returns whether a body's mask has a layer of another, and it does not ignore that one."""
     return body.mask & other.layer != 0 and not ignores(world, body, other)
 
 

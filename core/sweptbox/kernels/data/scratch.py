@@ -152,13 +152,14 @@ class EventRecord(Record):
     """An event as the kernels record it, or a link. See `events.py`."""
 
     normal: Vector
-    point: Vector  # of a hit
+    point: Vector
     time: float  # orders the events of a tick
     began: float  # the time of the `enter` that an `exit` or a link belongs to
     key: int  # kind, body and other
     tick: int
     world: Int32
     order: Int32
+    has_point: bool
 
 
 class EventLog(Record):
@@ -215,6 +216,14 @@ class MoverPath(Record):
     is_asleep: bool
 
 
+class PendingWrites(Record):
+    """What the writes at the end of one tick share, so that each list of the world is gone through only once."""
+
+    solid: int  # the slot of any written body that was a solid or has become one, or NOBODY
+    expected: int  # about how many writes there may be
+    has_riders: bool  # the index of moving bodies holds the movers that stand on others
+
+
 class NeededLengths(Record):
     """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
@@ -255,6 +264,7 @@ class Scratch(Record):
     query_number: int  # the number of the present query
     queried_version: int  # of the world that was last queried
     queries_of_version: int  # how many that version has had
+    writes: PendingWrites
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
 
@@ -264,3 +274,12 @@ def carried_centre(scratch: Scratch, body: Collider) -> Vector:
     """Returns where a moving body is, or was, after the platform stage."""
     track = scratch.tracks[body.slot]
     return track.start if track.affected else body.origin
+
+
+@inlined
+def waypoint_count(tracks: Span[BodyTrack], body: Collider) -> int:
+    """Returns how many corners a body's path has. If it was pushed, they end at its last impact."""
+    if not body.moves:
+        return 0
+    own = tracks[body.slot]
+    return own.firm_waypoints if own.pushed else own.waypoint_count

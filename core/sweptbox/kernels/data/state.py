@@ -5,6 +5,7 @@ A mover is a body that is not immovable. An immovable is a platform if it moves,
 A body's solids are the level and the immovables, other than triggers, that it notices.
 """
 
+from sweptbox.kernels.data.behaviours import Behaviour, EffectRecord, NamedBodies
 from sweptbox.runtime.blocks import BLOCK, has_blocks
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
@@ -63,7 +64,7 @@ class Collider(Row):
     once: bool  # its first `enter` or `hit` removes it
     moves: bool  # false for a static body
     flipped: bool  # its gravity is the reverse of the world's
-    ignores: bool  # it has an `ignore` list
+    ignores: bool  # it has an `ignore` list, or a family that it does not notice
     due: bool  # marks a platform that has yet to push the body in hand, or an edit that has yet to be dealt with
     origin: Vector  # if it moves: its centre when the tick began
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
@@ -98,6 +99,7 @@ class Dynamics(Record):
     is_belt: bool
     ignored_count: Int8
     path_mode: Int8
+    has_behaviour: bool  # effects, a parent or a lifetime
     gravity_scale: float
     acceleration: Vector
     offset: Vector  # from its position to its centre
@@ -380,6 +382,8 @@ class WorldCache(Record):
     may_sleep: bool  # false wakes every body for one tick
     has_triggers: bool
     has_zones: bool  # or had
+    has_behaviours: bool  # or has had
+    has_attached: bool  # an active body has a parent
     can_coast_whole: bool  # it is small, and has only movers that may coast; see `chunks.py`
     edit_count: int  # of `edited_slots`
     clearances: Columns[Clearance]  # by slot
@@ -407,6 +411,9 @@ class WorldCache(Record):
     static_reach: float  # their largest absolute coordinate, or more
     shares_static_index: bool  # with its start state, so the index includes bodies that ticks have removed
     edited_slots: Span[Int32]  # what concerns these is out of date
+    # The bodies that have a parent, or a lifetime that is running, in no order. Some may be gone.
+    upkeep_slots: Span[Int32]
+    upkeep_count: int
 
 
 class WorldRun(Record):
@@ -416,6 +423,7 @@ class WorldRun(Record):
     until: int  # layers: an event of a body on one of them ends the run
     stopped: bool  # that has happened
     has_begun: bool  # a chunk's stages have applied this tick's inputs, and moved the bodies that they could
+    last_removed: Int32  # one more than the slot of the last body that its lifetime or its parent has removed, or zero
     unmoved: int  # a bit for each of the other movers, in the order of the moving slots
     fastest_platform: float  # an upper bound on the platforms' speeds in this tick
 
@@ -431,6 +439,10 @@ class World(Record):
     stops: Span[PathPoint]
     ignored: Span[int]  # hashes of ids
     traits: Span[Traits]
+    # What bodies do by themselves
+    behaviours: Span[Behaviour]  # by slot, as far as the last body that has one
+    effects: Span[EffectRecord]
+    names: Span[NamedBodies]
     # What lasts from one tick to the next besides the bodies
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
     pushes: Span[Push]  # in the order in which the solver listed them

@@ -9,11 +9,12 @@ from sweptbox.kernels.collision.broad_phase import add_unsorted, build_index, di
 from sweptbox.kernels.collision.clearance import invalidate_caches, safety_margin
 from sweptbox.kernels.collision.enclosure import has_only_movers
 from sweptbox.kernels.collision.nearby import forget_surroundings
+from sweptbox.kernels.data.families import is_attached
 from sweptbox.kernels.data.scratch import Staging
 from sweptbox.kernels.data.state import FEW_MOVERS, IMMOVABLE, Collider, World
 from sweptbox.kernels.motion.integration import needs_corners
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
 PLATFORM_RANK = 1 << 32  # among the moving slots, platforms come after all movers
@@ -29,6 +30,29 @@ def _invalidate_body(world: World, slot: int) -> None:
     """Forgets a body's surroundings and its clearance."""
     forget_surroundings(world, slot)
     invalidate_caches(world, slot)
+
+
+@inlined
+def note_mover_write(world: World, slot: int) -> None:
+    """Updates the cache for a write that leaves an active mover active. It changes no list, so it needs no log."""
+    _invalidate_body(world, slot)
+    cache = world.cache
+    cache.was_edited = True
+    cache.has_unsettled = True
+    cache.all_asleep = cache.at_rest = False
+
+
+@inlined
+def _list_for_upkeep(world: World, slot: int) -> None:
+    """Adds a body to the upkeep slots, if it has a parent or a lifetime that is running."""
+    if not world.dynamics[slot].has_behaviour:
+        return
+    cache = world.cache
+    body = world.colliders[slot]
+    cache.has_behaviours = True
+    if (body.alive and is_attached(world, slot)) or (body.active and world.behaviours[slot].expires):
+        cache.upkeep_slots[cache.upkeep_count] = slot
+        cache.upkeep_count += 1
 
 
 @inlined
@@ -53,6 +77,7 @@ def _count_moving_bodies(world: World) -> None:
     cache.mover_layers = cache.mover_masks = 0
     cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
     cache.moving_zone_count = 0
+    cache.has_attached = False
     cache.always_keeps_tracks = cache.has_static_reporters
     for item in range(cache.moving_count):
         slot = cache.moving_slots[item]
@@ -63,7 +88,9 @@ def _count_moving_bodies(world: World) -> None:
         may_crush = body.weight == IMMOVABLE
         cache.always_keeps_tracks |= body.reports or may_crush
         if body.weight == IMMOVABLE:
-            cache.platform_trigger_count += body.trigger
+            has_parent = is_attached(world, slot)
+            cache.has_attached |= has_parent
+            cache.platform_trigger_count += body.trigger and not has_parent
             continue
         cache.mover_count += 1
         cache.has_unsettled |= motion.unsettled
@@ -81,7 +108,7 @@ def _count_moving_bodies(world: World) -> None:
     cache.always_keeps_tracks |= cache.has_pairs
     cache.has_zones |= cache.moving_zone_count > 0
     cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
-    may_coast = not (world.settings.sweeps_all or needs_corners(world))
+    may_coast = not (world.settings.sweeps_all or needs_corners(world) or cache.upkeep_count > 0)
     cache.can_coast_whole = may_coast and has_only_movers(world) and cache.mover_count <= FEW_MOVERS
 
 
@@ -99,6 +126,10 @@ def rebuild_indexes(world: World, staging: Staging) -> None:
     world.cache.static_reach = 0.0
     for slot in range(len(world.cache.clearances)):
         invalidate_caches(world, slot)
+    world.cache.has_behaviours = False
+    world.cache.upkeep_count = 0
+    for slot in range(min(len(world.behaviours), world.slot_count)):
+        _list_for_upkeep(world, slot)
     for immovable in (False, True):
         for slot in range(world.slot_count):
             body = world.colliders[slot]
@@ -125,15 +156,23 @@ def _rank(world: World, slot: int) -> int:
 
 
 @inlined
-def _update_moving_slots(world: World) -> None:
-    """Takes the edited slots out of the moving slots, and puts those that move back in their places."""
+def _drop_due(world: World, slots: Span[Int32], count: int) -> int:
+    """Takes the bodies that are marked as `due` out of a list, and returns how many are left."""
+    kept = 0
+    for item in range(count):
+        slots[kept] = slots[item]
+        kept += not world.colliders[slots[item]].due
+    return kept
+
+
+@inlined
+def _update_lists(world: World) -> None:
+    """Takes the edited slots out of the moving and the upkeep slots, and puts back those that belong there."""
     moving_slots = world.cache.moving_slots
-    count = 0
     for item in range(world.cache.edit_count):
         world.colliders[world.cache.edited_slots[item]].due = True
-    for item in range(world.cache.moving_count):
-        moving_slots[count] = moving_slots[item]
-        count += not world.colliders[moving_slots[item]].due
+    count = _drop_due(world, moving_slots, world.cache.moving_count)
+    world.cache.upkeep_count = _drop_due(world, world.cache.upkeep_slots, world.cache.upkeep_count)
     for item in range(world.cache.edit_count):
         slot = world.cache.edited_slots[item]
         place = count
@@ -144,6 +183,8 @@ def _update_moving_slots(world: World) -> None:
                 place = place - 1
             moving_slots[place] = slot
             count = count + 1
+        if body.due:
+            _list_for_upkeep(world, slot)
         body.due = False
         _invalidate_body(world, slot)
     world.cache.moving_count = count
@@ -189,7 +230,7 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
 def _update_indexes(world: World, staging: Staging) -> None:
     """Applies the edits to the cache, and invalidates what the bodies near them remember."""
     low, high = _update_static_index(world, staging)
-    _update_moving_slots(world)
+    _update_lists(world)
     for item in range(world.cache.moving_count if largest(low - high) <= 0 else 0):
         known = world.cache.surroundings[world.cache.moving_slots[item]]
         reach = abs(known.extent) + safety_margin(world, known)

@@ -27,6 +27,7 @@ from sweptbox.kernels.data.events import (
     is_linked,
     pack_key,
 )
+from sweptbox.kernels.data.families import is_attached
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging, carried_centre
 from sweptbox.kernels.data.state import (
@@ -58,6 +59,7 @@ from sweptbox.kernels.motion.slide import (
     push_margin,
     squeeze,
 )
+from sweptbox.kernels.stages.attachments import move_attached
 from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -103,10 +105,12 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
 
 @kernel
 def index_platforms(world: World, index: BodyIndex, staging: Staging) -> None:
-    """Indexes the moving immovables by the bounds of their moves."""
+    """Indexes the moving immovables by the bounds of their moves. Attached ones have a stage of their own."""
     count = 0
     for item in range(world.cache.mover_count, world.cache.moving_count):
         platform = world.colliders[world.cache.moving_slots[item]]
+        if world.cache.has_attached and is_attached(world, platform.slot):
+            continue
         half_move = (platform.centre - platform.origin) * 0.5
         count = stage_body(staging, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
     build_index(index, staging, count, world.cache.mover_count)
@@ -368,6 +372,8 @@ def _rides_alone(world: World, scratch: Scratch, body: Collider, dt: float) -> b
 def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every platform, and then the movers that they carry or push."""
     platform_step = _advance_platforms(world, scratch, dt)
+    if world.cache.has_attached:  # a ladder on a lift carries its climber
+        move_attached(world, scratch.log, scratch.tracks)
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
     count = _list_affected(world, scratch, platform_step, dt)
     for item in range(count):

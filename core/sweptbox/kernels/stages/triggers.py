@@ -5,7 +5,14 @@ import math
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import stays_within
 from sweptbox.kernels.collision.containment import overlaps_level
-from sweptbox.kernels.collision.geometry import overlaps, penetration, sweep, tolerance_between
+from sweptbox.kernels.collision.geometry import (
+    closest_point,
+    contact_point,
+    overlaps,
+    penetration,
+    sweep,
+    tolerance_between,
+)
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     BEFORE_TICK,
@@ -18,10 +25,12 @@ from sweptbox.kernels.data.events import (
     is_linked,
     pack_key,
     reports_on,
+    set_event_point,
     unpack_key,
 )
+from sweptbox.kernels.data.families import is_attached, root_of
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import BodyTrack, EventLog, NearbySolids, Scratch
+from sweptbox.kernels.data.scratch import BodyTrack, EventLog, NearbySolids, Scratch, waypoint_count
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
 from sweptbox.kernels.motion.hits import is_still_sliding
 from sweptbox.kernels.stages.zones import has_coasted_in
@@ -29,14 +38,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
 
-
-@inlined
-def _waypoint_count(tracks: Span[BodyTrack], body: Collider) -> int:
-    """Returns how many corners a body's path has. If it was pushed, they end at its last impact."""
-    if body.weight == IMMOVABLE:
-        return 0
-    own = tracks[body.slot]
-    return own.firm_waypoints if own.pushed else own.waypoint_count
+GRAZE = 64  # tolerances: two bodies that are no deeper in each other have only just met
 
 
 @kernel
@@ -54,7 +56,7 @@ def _path_segment(
         waypoint = log.waypoints[tracks[body.slot].first_waypoint + number - 1]
         start = waypoint.centre
         began = waypoint.time
-    if number < _waypoint_count(tracks, body):
+    if number < waypoint_count(tracks, body):
         waypoint = log.waypoints[tracks[body.slot].first_waypoint + number]
         end = waypoint.centre
         ended = waypoint.time
@@ -77,7 +79,7 @@ def _overlap_times(
     own = 0
     theirs = 0
     before = _path_segment(log, tracks, body, 0)[0] + (other.centre - _path_segment(log, tracks, other, 0)[0])
-    while own <= _waypoint_count(tracks, body) and theirs <= _waypoint_count(tracks, other):
+    while own <= waypoint_count(tracks, body) and theirs <= waypoint_count(tracks, other):
         start, end, began, ended = _path_segment(log, tracks, body, own)
         other_start, other_end, other_began, other_ended = _path_segment(log, tracks, other, theirs)
         until = min(ended, other_ended)
@@ -90,16 +92,53 @@ def _overlap_times(
             last = until - (until - time) * max(outward, 0.0)
         before = after
         time = until
-        if ended <= other_ended and (own < _waypoint_count(tracks, body) or ended < other_ended):
+        if ended <= other_ended and (own < waypoint_count(tracks, body) or ended < other_ended):
             own += 1
         else:
             theirs += 1
     return first, last
 
 
+@kernel
+def _centre_at(log: EventLog, tracks: Span[BodyTrack], body: Collider, time: float) -> Vector:
+    """Returns where on its path a body was at a time."""
+    number = 0
+    while number < waypoint_count(tracks, body) and _path_segment(log, tracks, body, number)[3] < time:
+        number += 1
+    start, end, began, ended = _path_segment(log, tracks, body, number)
+    return _position_at(start, end, began, ended, time)
+
+
+@kernel
+def _meeting_point(
+    world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider, time: float
+) -> Vector:
+    """Returns where two bodies touched when their overlap began. If they were deep in each other, a point of both."""
+    shift = other.centre - _centre_at(log, tracks, other, time)
+    centre = _centre_at(log, tracks, body, time) + shift
+    depth, normal = penetration(body, centre, other, world.settings.up)
+    if depth > GRAZE * tolerance_between(body, other):
+        to_body = body.centre - centre
+        return closest_point(other, closest_point(body, other.centre + to_body) - to_body) - shift
+    return contact_point(body, centre, other, normal) - shift
+
+
 @inlined
-def _can_overlap(body: Collider, other: Collider) -> bool:
-    """Returns whether one of a pair is a trigger, and at most one is immovable."""
+def _has_parent(world: World, body: Collider) -> bool:
+    return body.ignores and is_attached(world, body.slot)  # the flag spares most bodies a look at their records
+
+
+@inlined
+def _is_projectile(world: World, body: Collider) -> bool:
+    """Returns whether a body is a trigger that goes to meet others, as a bullet or a hit box does."""
+    return body.trigger and (body.weight != IMMOVABLE or _has_parent(world, body))
+
+
+@inlined
+def _can_overlap(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether one of a pair is a trigger and at most one immovable, or one is attached but not to the other."""
+    if _has_parent(world, body) or _has_parent(world, other):
+        return root_of(world, body.slot) != root_of(world, other.slot)
     return (body.trigger or other.trigger) and min(body.weight, other.weight) != IMMOVABLE
 
 
@@ -138,7 +177,7 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
             continue
         holds = body.active and other.active and notices(world, body, other)
         if kind == ENTER:
-            holds = holds and body.reports and _can_overlap(body, other)
+            holds = holds and body.reports and _can_overlap(world, body, other)
             holds = holds and not _were_parted(world, log, tracks, body, other)
         elif kind == CRUSH:
             holds = (
@@ -175,6 +214,8 @@ def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: 
     lasts = overlaps(body, body.centre, other)
     if lasts or first <= 1:
         emit_event(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
+        if _is_projectile(world, body) or _is_projectile(world, other):
+            set_event_point(log, _meeting_point(world, log, tracks, lower, higher, min(first, 1.0)))
     if lasts:
         add_link(log, pack_key(ENTER, body.slot, other.slot), min(first, 1.0))
     elif first <= 1:
@@ -186,7 +227,7 @@ def _swept_bounds(log: EventLog, tracks: Span[BodyTrack], body: Collider) -> tup
     """Returns the centre and the half size of a box round a body's whole path."""
     low = lesser(body.origin, body.centre)
     high = greater(body.origin, body.centre)
-    for number in range(_waypoint_count(tracks, body)):
+    for number in range(waypoint_count(tracks, body)):
         centre = log.waypoints[tracks[body.slot].first_waypoint + number].centre
         low = lesser(low, centre)
         high = greater(high, centre)
@@ -199,47 +240,76 @@ def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIn
     centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
     for item in range(search_index(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
-        # Two movable triggers find each other, and one look is enough.
-        repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
-        if other.active and _can_overlap(body, other) and not repeated:
+        # Two movable triggers find each other, as do two attached ones, and one look is enough.
+        repeated = _is_projectile(world, other) and other.slot <= body.slot
+        repeated &= _has_parent(world, other) == _has_parent(world, body)
+        if other.active and _can_overlap(world, body, other) and not repeated:
             _report_overlap(world, scratch.log, scratch.tracks, body, other)
             _report_overlap(world, scratch.log, scratch.tracks, other, body)
 
 
 @kernel
-def _index_for_movable_triggers(world: World, scratch: Scratch) -> None:
-    """Indexes the paths of the movers that some movable trigger notices, or that notice one."""
+def _index_for_projectiles(world: World, scratch: Scratch, first: int, end: int) -> None:
+    """Indexes the paths that matter to the projectiles among the moving bodies from `first` to `end`.
+
+    Those are of the moving bodies before `end` that one of them notices, or that notice one.
+    """
     layers = 0
     masks = 0
-    for item in range(world.cache.mover_count):
+    projectile_count = 0
+    for item in range(first, end):
         body = world.colliders[world.cache.moving_slots[item]]
-        layers |= body.layer * body.trigger
-        masks |= body.mask * body.trigger
+        is_projectile = _is_projectile(world, body)
+        layers |= body.layer * is_projectile
+        masks |= body.mask * is_projectile
+        projectile_count += is_projectile
     count = 0
-    for item in range(world.cache.mover_count):
+    for item in range(end):
         body = world.colliders[world.cache.moving_slots[item]]
         if (body.layer & masks) | (body.mask & layers):
             centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
             count = stage_body(scratch.staging, count, body, centre, extent, 0.0)
-    build_index(scratch.moving_index, scratch.staging, count, world.cache.mover_trigger_count)
+    build_index(scratch.moving_index, scratch.staging, count, projectile_count)
 
 
 @inlined
-def update_overlaps(world: World, scratch: Scratch) -> None:
-    """Reports the `enter` and `exit` events of this tick, and records the links for the next."""
-    _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
-    if not world.cache.has_triggers:
-        return
+def _is_hopeless(log: EventLog) -> bool:
+    """Returns whether the log is so far past its buffers that the tick will run again, if it is not too large."""
+    return log.event_count + log.link_count > 4 * (len(log.events) + len(log.links))
+
+
+@inlined
+def _find_overlaps_of_movers(world: World, scratch: Scratch) -> None:
     if world.cache.mover_trigger_count:
-        _index_for_movable_triggers(world, scratch)
+        _index_for_projectiles(world, scratch, 0, world.cache.mover_count)
     for item in range(world.cache.mover_count):
         body = world.colliders[world.cache.moving_slots[item]]
-        if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
-            return  # the tick will be run again, if it is not too large
-        straight = _waypoint_count(scratch.tracks, body) == 0
+        if _is_hopeless(scratch.log):
+            return
+        straight = waypoint_count(scratch.tracks, body) == 0
         if not (straight and stays_within(world.cache.clearances[body.slot], body.origin, body.centre - body.origin)):
             _find_overlaps(world, scratch, body, world.cache.static_index)
         if scratch.nearby.platforms.count and (body.trigger or world.cache.platform_trigger_count):
             _find_overlaps(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:
             _find_overlaps(world, scratch, body, scratch.moving_index)
+
+
+@kernel
+def _find_overlaps_of_attached(world: World, scratch: Scratch) -> None:
+    _index_for_projectiles(world, scratch, world.cache.mover_count, world.cache.moving_count)
+    for item in range(world.cache.mover_count, world.cache.moving_count):
+        body = world.colliders[world.cache.moving_slots[item]]
+        if _has_parent(world, body) and not _is_hopeless(scratch.log):
+            _find_overlaps(world, scratch, body, world.cache.static_index)
+            _find_overlaps(world, scratch, body, scratch.moving_index)
+
+
+@inlined
+def update_overlaps(world: World, scratch: Scratch) -> None:
+    """Reports the `enter` and `exit` events of this tick, and records the links for the next."""
+    _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
+    if world.cache.has_triggers:
+        _find_overlaps_of_movers(world, scratch)
+    if world.cache.has_attached:
+        _find_overlaps_of_attached(world, scratch)

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.data.state import ALL_LAYERS, Collider, World
 from sweptbox.kernels.sensors.raster import INSET, draw_picture
-from sweptbox.kernels.sensors.sensor import Byte, Sensor
+from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
-from sweptbox.runtime.layouts import Float32, Span, Vector
+from sweptbox.runtime.layouts import Float32, Int32, Span, Vector
 from sweptbox.runtime.scalars import lowest_bit, pick
-from sweptbox.runtime.spans import prefetch
+from sweptbox.runtime.spans import prefetch, sort
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part
 from sweptbox.tasks.kernels.ray_observations import observe_rays
 from sweptbox.tasks.kernels.rewards import describe_offset
@@ -43,7 +43,9 @@ def _vector(like: Vector, x: float, y: float) -> Vector:
 
 
 @inlined
-def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int) -> None:
+def _observe_tiles(
+    world: World, scratch: Scratch, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int
+) -> None:
     """Writes the patch of cells whose top left is given: the tile map, the coins that are left, and the movers."""
     cells = tile_map.cells
     columns = tile_map.columns
@@ -59,15 +61,17 @@ def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Sp
             coin.slot
         ].active  # no branch, since it is as good as random
         out[place] = pick(is_seen, tile_map.kinds[coin.slot] * KIND_SCALE, out[place])
+    if tile_map.has_behaviours:
+        _paint_static_bodies(world, scratch.neighbours, tile_map, left, top, out, offset)
     for item in range(world.cache.moving_count):
         slot = world.cache.moving_slots[item]
         if slot != tile_map.player and tile_map.kinds[slot] != EMPTY:
-            _paint_mover(tile_map, world.colliders[slot], left, top, out, offset)
+            _paint_body(tile_map, world.colliders[slot], left, top, out, offset)
 
 
 @kernel
-def _paint_mover(tile_map: TileMap, body: Collider, left: int, top: int, out: Span[Float32], offset: int) -> None:
-    """Writes a moving body's kind into the cells of the patch that its bounds cover."""
+def _paint_body(tile_map: TileMap, body: Collider, left: int, top: int, out: Span[Float32], offset: int) -> None:
+    """Writes a body's kind into the cells of the patch that its bounds cover."""
     centre = (body.centre - tile_map.origin) / tile_map.cell_size - _vector(body.centre, float(left), float(top))
     extent = body.extent / tile_map.cell_size - INSET
     size = _vector(centre, float(PATCH_COLUMNS), float(PATCH_ROWS))
@@ -76,6 +80,22 @@ def _paint_mover(tile_map: TileMap, body: Collider, left: int, top: int, out: Sp
     for row in range(int(low[1]), math.ceil(high[1])):
         for column in range(int(low[0]), math.ceil(high[0])):
             out[offset + row * PATCH_COLUMNS + column] = tile_map.kinds[body.slot] * KIND_SCALE
+
+
+@kernel
+def _paint_static_bodies(
+    world: World, found: Span[Int32], tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int
+) -> None:
+    """Writes the static bodies into the patch, in the order that a tile map has them: the `once` ones last."""
+    size = _vector(tile_map.origin, float(PATCH_COLUMNS), float(PATCH_ROWS)) * tile_map.cell_size
+    centre = tile_map.origin + _vector(size, float(left), float(top)) * tile_map.cell_size + size * 0.5
+    count = list_bodies_in_box(world, centre, size * 0.5, ALL_LAYERS, found)
+    sort(found, 0, count)
+    for once in (False, True):
+        for item in range(count):
+            body = world.colliders[found[item]]
+            if body.once == once and not body.moves and tile_map.kinds[body.slot] != EMPTY:
+                _paint_body(tile_map, body, left, top, out, offset)
 
 
 @inlined
@@ -138,4 +158,4 @@ def observe(
         elif task.observation == RAYS:
             observe_rays(world, scratch, sensor, task, tile_map, out, row * size + STATE_SIZE)
         else:
-            _observe_tiles(world, tile_map, progress.left, progress.top, out, row * size + STATE_SIZE)
+            _observe_tiles(world, scratch, tile_map, progress.left, progress.top, out, row * size + STATE_SIZE)

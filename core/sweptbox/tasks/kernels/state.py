@@ -48,6 +48,7 @@ class TileMap(Record):
     player: int  # its slot
     full_speed: float  # what an observation shows as 1
     full_boosts: float
+    has_behaviours: bool  # so a tick may change any body, and `cells` and `coins` have none of them
     cells: Span[Int8]  # row by row, with a patch of empty cells all round
     coins: Span[Coin]  # by column
     first_coins: Span[Int32]  # of each column, and one more

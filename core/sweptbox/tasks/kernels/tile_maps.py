@@ -58,7 +58,8 @@ def fill_tile_maps(
         _paint_level(tile_map, world, scratch.nearby, shapes[0])
         for slot in range(world.slot_count):
             body = world.colliders[slot]
-            if body.active and tile_map.kinds[slot] != EMPTY and not (body.moves or body.once):
+            may_change = body.moves or body.once or tile_map.has_behaviours
+            if body.active and tile_map.kinds[slot] != EMPTY and not may_change:
                 _paint_body(tile_map, body)
             if body.active and body.weight != IMMOVABLE and body.mask & LEVEL_BIT:
                 buried[number] |= overlaps_level(world.level, scratch.nearby, body)

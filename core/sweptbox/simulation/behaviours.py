@@ -1,0 +1,130 @@
+"""Keeps the effects and the parents of one scene's bodies, and writes them into its table."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Self
+
+import numpy as np
+
+from sweptbox.definitions.effects import Effects
+from sweptbox.errors import InvalidInput
+from sweptbox.kernels.data.behaviours import MAX_ANCESTORS
+from sweptbox.kernels.data.events import ENTER, SLOT_BITS
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.encoding import encode_effects
+from sweptbox.simulation.layers import LayerBits
+from sweptbox.simulation.memory import reserve_behaviours
+from sweptbox.simulation.names import NAME_BYTES, NameTable
+from sweptbox.simulation.ragged_arrays import RaggedArrays
+from sweptbox.simulation.templates import EFFECT_BYTES, Extras
+
+
+class Behaviours:
+    """What the bodies of a scene refer to: the targets of their effects, and their parents."""
+
+    def __init__(self) -> None:
+        self.names = NameTable()
+        self.children: dict[str, dict[int, None]] = {}  # by the id of the parent: a set of slots that keeps its order
+        self.owed_exits: dict[int, Effects] = {}  # by slot: the `on_exit` of removed bodies, for their last `exit`
+        self.referring: dict[int, tuple[str, ...]] = {}  # by slot: the names that it has acquired
+        self._owed_count = 0  # of the effects in `owed_exits`
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.names = self.names.copy()
+        twin.children = {id: slots.copy() for id, slots in self.children.items()}
+        twin.owed_exits = self.owed_exits.copy()
+        twin.referring = self.referring.copy()
+        twin._owed_count = self._owed_count
+        return twin
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it takes besides the bodies' templates."""
+        return NAME_BYTES * len(self.names.numbers) + EFFECT_BYTES * self._owed_count
+
+    def store(
+        self,
+        table: Table,
+        ragged: RaggedArrays,
+        slot: int,
+        extras: Extras,
+        slots: Mapping[str, int],
+        layers: LayerBits,
+    ) -> None:
+        """Writes a body's effects and its parent. `slots` and `layers` say what names stand for at present."""
+        referred = []
+
+        def refer(name: str) -> int:
+            referred.append(name)
+            return self.names.acquire(table, name, slots, layers)
+
+        behaviour = table.items("behaviours")[slot]
+        if extras.parent:
+            behaviour.parent = refer(extras.parent)
+            self.children.setdefault(extras.parent, {})[slot] = None
+        effects = extras.effects
+        behaviour.effect_count = len(effects)
+        if effects:
+            ragged.put(table, "effects", slot, encode_effects(effects, refer, table.dimensions))
+        self.referring[slot] = tuple(referred)
+
+    def drop(self, table: Table, slot: int, parent: str | None = None) -> None:
+        """Undoes `store`, if that has been called for a slot."""
+        if slot not in self.referring:
+            return
+        table.items("behaviours")[slot].effect_count = 0  # a removed body may yet report an `exit`
+        for name in self.referring.pop(slot):
+            self.names.release(name)
+        self._owed_count -= len(self.owed_exits.pop(slot, ()))
+        if parent:
+            del self.children[parent][slot]
+            if not self.children[parent]:
+                del self.children[parent]
+
+    def keep_exit(
+        self,
+        table: Table,
+        ragged: RaggedArrays,
+        slot: int,
+        on_exit: Effects,
+        slots: Mapping[str, int],
+        layers: LayerBits,
+    ) -> None:
+        """Gives a dead slot the effects of the `exit` that it has yet to report."""
+        reserve_behaviours(table, slot + 1)
+        table.items("dynamics")[slot].has_behaviour = True
+        self.store(table, ragged, slot, Extras(on_exit=on_exit), slots, layers)
+        self.owed_exits[slot] = on_exit
+        self._owed_count += len(on_exit)
+
+    def still_owed(self, links: Array) -> dict[int, Effects]:
+        """Returns those of `owed_exits` whose `exit` is yet to come, in the order of their slots."""
+        return {slot: self.owed_exits[slot] for slot in sorted(self.owed_exits) if owes_exit(links, slot)}
+
+    def descendants(self, id: str, ids: list[str]) -> list[int]:
+        """Returns the slots of all that is attached to a body, directly or not. `ids` has the id of each slot."""
+        found = sorted(self.children.get(id, ()))
+        for slot in found:  # the list grows meanwhile
+            found += sorted(self.children.get(ids[slot], ()))
+        return found
+
+
+def owes_exit(links: Array, slot: int) -> bool:
+    """Returns whether a body has reported an `enter` and not yet its `exit`, by a world's sorted links."""
+    least = (ENTER << SLOT_BITS | slot) << SLOT_BITS
+    first, end = np.searchsorted(links, [least, least + (1 << SLOT_BITS)])
+    return bool(end > first)
+
+
+def check_ancestors(ids: Iterable[str], exists: Callable[[str], bool], parent_of: Callable[[str], str | None]) -> None:
+    """Refuses a body whose parent does not exist, or whose ancestors are too many or go round in a circle."""
+    for id in ids:
+        line = [id]
+        while parent := parent_of(line[-1]):
+            if not exists(parent):
+                raise InvalidInput(f"body {line[-1]!r}: parent: there is no body {parent!r} in this world")
+            if parent in line:
+                raise InvalidInput(f"body {id!r}: parent: {' -> '.join([*line, parent])} goes round in a circle")
+            if len(line) > MAX_ANCESTORS:
+                raise InvalidInput(f"body {id!r}: parent: a body can have at most {MAX_ANCESTORS} ancestors")
+            line.append(parent)
