@@ -198,4 +198,4 @@ def test_the_bits_are_the_same_on_every_machine():
         bodies = [(id, body.position, body.velocity, body.on_ground) for id, body in state.bodies.items()]
         results = bodies, state.events  # repr gives every bit of a float
         hashes.append(hashlib.sha256(repr(results).encode()).hexdigest()[:8])
-    assert " ".join(hashes) == "54bba643 d9ae71fd c5cc0a75 e80b2a0f c31439db 6570ce15"
+    assert " ".join(hashes) == "19f74adc ced7fa5b 89708fec 81073188 8f73a481 12744ba7"

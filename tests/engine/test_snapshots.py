@@ -164,7 +164,7 @@ def test_a_rollout_equals_real_steps_and_stops_when_told(world):
     ("damage", "named"),
     [
         (lambda data: data[:-1], "checksum"),
-        (lambda data: data[:8] + b"\5" + data[9:], "format 5"),
+        (lambda data: data[:8] + b"\6" + data[9:], "format 6"),
         (lambda data: b"hello", "not a Sweptbox snapshot"),
         (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=b"player ")), "slots"),
         (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=arrays["ids"].replace(b"_", b"<"))), "ids"),

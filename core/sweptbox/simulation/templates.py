@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -131,7 +130,6 @@ class Template(NamedTuple):
 
 BODY_FIELDS = Template._fields[:-3]
 _BLANK = Body(radius=1)
-_values_of = itemgetter(*BODY_FIELDS)
 
 
 def _copy_effects(owner: Body | Extras) -> list[Effects | None]:
@@ -154,7 +152,8 @@ def template_of(body: Body) -> Template:
         data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
         on_enter, on_exit, on_hit = _copy_effects(body)
         extras = Extras(body.zone, body.surface_velocity, body.ignore, data, on_enter, on_exit, on_hit, body.parent)
-    return Template._make((*_values_of(vars(body)), extras, fields_set, None if type(body) is Body else body))
+    values = map(vars(body).__getitem__, BODY_FIELDS)
+    return Template._make((*values, extras, fields_set, None if type(body) is Body else body))
 
 
 Model = TypeVar("Model", bound=Definition)

@@ -33,5 +33,6 @@ def move_attached(world: World, log: EventLog, tracks: Span[BodyTrack]) -> None:
         root = world.colliders[root_of(world, body.slot)]
         body.centre = position_of(root, world.dynamics[root.slot]) + world.dynamics[body.slot].offset
         body.origin = body.centre + (root.origin - root.centre) if root.moves else body.centre
+        tracks[body.slot].start = body.centre
         world.motions[body.slot].velocity = zero(body.centre)
         _copy_waypoints(log, tracks, body, root)
