@@ -1,10 +1,15 @@
 """`sweptbox.toml`: what it may hold, how it is found, and how flags override it."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from cli.game_files import FLAT, WALL, lines, project, room, write
+from sweptbox import Limits
+from sweptbox_server.cli.choosing import Selection
+from sweptbox_server.cli.opening import open_level
 from sweptbox_server.messages.game_config import MAX_CONFIG_BYTES, InvalidConfig, parse_config
 
 GAME = """\
@@ -156,3 +161,15 @@ def test_a_flag_turns_a_switch_off(run):
     assert (code, json.loads(printed)["picture"]) == (1, "game/pictures/a.sweptbox.png")
     code, printed, _ = run("check", "game/a.txt", "--no-all", "--no-json", "-o", "b.png")
     assert (code, lines(printed, "picture")) == (0, ["b.png"])
+
+
+@pytest.mark.slow
+def test_the_manual_s_file_has_a_spring_that_keeps_the_speed_across(run):
+    manual = (Path(__file__).parents[2] / "docs" / "check.md").read_text("utf-8")
+    write("sweptbox.toml", re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0])
+    write("a.txt", FLAT.replace("P   G", "P S X"))
+    (level,) = Selection(["a.txt"], {}, None, Limits())
+    world, _ = open_level(level, Limits())
+    state = world.step(60, inputs={"player": {"move": (1, 0)}}, until="spring")
+    assert tuple(state.bodies["player"].velocity) == (90, -400)
+    assert run("check", "a.txt")[0] == 0 and Path("pictures/a.sweptbox.png").exists()

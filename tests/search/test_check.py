@@ -121,3 +121,66 @@ def test_every_setting_is_a_flag_and_json_has_the_numbers_that_were_used(check):
     assert (found["settings"], found["gravity"], found["goals"]) == (settings, [0, 2000], ["goal"])
     player = found["player"]
     assert (player["size"], player["speed"], player["jump_height"], player["jump_speed"]) == ([16, 38], 280, 90, 600)
+
+
+def with_effects(effects):
+    door = {"id": "gate", "layer": "doors", "movability": "immovable", "active": False}
+    key = {"id": "key", "trigger": True, "on_enter": effects}
+    return OPEN.replace("# P  ", "#KP D"), "--legend", json.dumps({"K": {"body": key}, "D": {"body": door}})
+
+
+@pytest.mark.parametrize(
+    ("effects", "words"),
+    [
+        ({"dor": {"active": False}}, "on_enter of key names 'dor', which is no body's id or layer"),
+        ({"ladder": {"active": False}}, "on_enter of key names 'ladder'"),
+        ({"$other": {"position": "far"}}, "on_enter.$other.position of key names 'far', which is no body's id;"),
+        ({"$other": {"position": "doors"}}, "position of key names 'doors'"),
+    ],
+)
+def test_an_effect_that_names_nothing_is_refused(check, effects, words):
+    code, _, errors = check(*with_effects(effects))
+    assert code == 2 and words in errors
+
+
+def test_an_effect_may_name_an_id_or_a_layer(check):
+    effects = {"gate": {"active": False}, "doors": {"active": False}, "$self": {"position": "gate"}}
+    assert check(*with_effects(effects))[0] == 0
+
+
+PIT = """\
+#           #
+#           #
+#           #
+#           #
+# P       G #
+#####  ######
+#####  ######
+#####  ######
+#####  ######
+#####  ######
+#####  ######
+#####  ######
+#####o ######
+#############
+"""
+
+
+def test_a_soft_lock_fails_a_level_only_if_it_is_looked_for(check):
+    assert check(PIT, "--all")[0] == 0
+    code, printed, _ = check(PIT, "--soft-locks")
+    assert code == 1 and "locked:  soft lock 1 at" in printed and "result:  failed" in printed
+    found = json.loads(check(PIT, "--soft-locks", "--json")[1])
+    (lock,) = found["soft_locks"]
+    assert not found["passed"] and lock["position"][1] == 13 * 16 - 19
+    assert list(grid(PIT).rollout([lock["plan"]])[0].bodies["player"].position) == lock["position"]
+
+
+def test_soft_locks_are_ruled_out_only_by_a_whole_search(check):
+    deadly = PIT.replace("#o #", "#^^#")
+    code, printed, _ = check(deadly, "--soft-locks")
+    assert code == 0 and "no soft lock was found" in printed
+    states = str(json.loads(check(deadly, "--json")[1])["states"] + 50)
+    assert check(deadly, "--max-states", states)[0] == 0
+    code, printed, _ = check(deadly, "--max-states", states, "--soft-locks")
+    assert code == 3 and "no soft lock was found" not in printed

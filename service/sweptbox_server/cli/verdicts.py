@@ -13,11 +13,12 @@ from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
 from sweptbox.errors import InvalidLevel, validating
 from sweptbox.pictures import sketch
 from sweptbox.search.searches import Search
+from sweptbox.simulation.effects import unknown_targets
 from sweptbox.simulation.layers import as_names
 from sweptbox_server.cli.choosing import ChosenLevel
 from sweptbox_server.cli.opening import PlayerNumbers, find_player
 from sweptbox_server.cli.picture_files import PictureFiles
-from sweptbox_server.cli.printing import NAMES_SHOWN
+from sweptbox_server.cli.printing import NAMES_SHOWN, join_first
 from sweptbox_server.messages.game_config import CheckOptions, pick
 
 # Exit codes
@@ -28,6 +29,7 @@ OUT_OF_STATES = 3
 RESULTS = {PASSED: "passed", FAILED: "failed", BAD_INPUT: "error", OUT_OF_STATES: "undecided"}
 
 GOAL = "goal"
+BODIES_SHOWN = 3
 TICKS_BETWEEN_UPDATES = 50_000
 
 
@@ -63,6 +65,7 @@ def judge(world: World, level: ChosenLevel, pictures: PictureFiles) -> Verdict:
     """Searches a loaded level, and saves the picture of that."""
     with validating():
         options = CheckOptions.model_validate(pick(level.options, "check"))
+    _refuse_unknown_targets(world)
     request = _make_request(world, options)
     search = Search(world.simulation, world.limits, request)
     goals = _find_goals(world, request, search.targets)
@@ -92,6 +95,20 @@ def _exit_code(result: Reach, is_finished: bool, seeks_soft_locks: bool) -> int:
     if result.exhausted:
         return PASSED if is_finished else FAILED
     return PASSED if is_finished and not seeks_soft_locks else OUT_OF_STATES
+
+
+def _refuse_unknown_targets(world: World) -> None:
+    """Refuses an effect that names nothing. The engine passes over it, so a misspelt door would just stay shut."""
+    bodies: dict[tuple[str, str], list[str]] = {}
+    for body, field, name in unknown_targets(world.simulation.scene):
+        bodies.setdefault((field, name), []).append(body)
+    faults = [
+        f"{field} of {join_first(ids, BODIES_SHOWN)} names {name!r}, which is"
+        + (" no body's id" if field.endswith(".position") else " no body's id or layer")
+        for (field, name), ids in bodies.items()
+    ]
+    if faults:
+        raise InvalidLevel(f"{join_first(faults, separator='; ')}; correct the name, or add that body")
 
 
 def _make_request(world: World, options: CheckOptions) -> ReachRequest:
