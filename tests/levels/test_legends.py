@@ -133,7 +133,7 @@ def test_the_list_of_objects_has_a_limit(monkeypatch):
 
 
 def test_the_legend_offered_for_what_was_left_out_can_be_pasted():
-    names = ["Door", "hero", 'Odd "one" {} \u2028', "BigGem", "coin", "Lever"]
+    names = ["Door", "hero", "Odd", 'Big "gem" {} \u2028', "coin", "Lever"]
     things = [
         {"id": number, "name": name, "x": 16 * number, "width": 16, "height": 38}
         for number, name in enumerate(names, 1)
@@ -149,10 +149,11 @@ def test_the_legend_offered_for_what_was_left_out_can_be_pasted():
     first = loaded(text, legend=given)
     assert offered(first, "left out") == offered(first, "no player")
     level = loaded(text, **offered(first, "left out"))
-    layers = {"player": "player", "Door": "goal", "BigGem": "coin", "coin": "coin", "Lever": "water", "Bob": "hazard"}
+    layers = {"player": "player", "Door": "goal", "coin": "coin", "coin_2": "coin", "Lever": "water", "Bob": "hazard"}
     assert {body.id: body.layer for body in level.bodies} == layers | {"ladder": "ladder"}
     assert bodies(level)["Bob"].position == (150, 30) and edges(level) == edges(first)
-    assert not level.report.objects and not warned(level, "left out")
+    assert [unknown["name"] for unknown in level.report.objects] == [names[2], ""]
+    assert warned(level, "left out", "say what they are in the legend.")
 
 
 def test_the_legend_offered_for_a_grid_can_be_pasted():

@@ -98,7 +98,7 @@ def test_triggers_from_layers_tiles_and_objects():
     ("names", "chosen"),
     [
         (["start", "spawn", "ThePlayer"], [2]),
-        (["Start", "Respawn"], [1]),
+        (["Start", "Respawn"], [0]),
         (["enemy_spawn", "spawn"], [1]),
         (["spawn", "spawn"], [0]),
         (["coin_spawn", "start"], [1]),

@@ -7,7 +7,7 @@ import sys
 from levels.level_samples import object_layer, tile_layer, tmx
 from sweptbox_server.cli.command import main
 
-DOOR = '<object name="\u6249 it\'s" x="8" y="2" width="4" height="6"/>'
+DOOR = '<object name="\u6249 it\'s a door" x="8" y="2" width="4" height="6"/>'
 
 
 def shown(path, monkeypatch, *flags):

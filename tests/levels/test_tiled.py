@@ -235,8 +235,8 @@ def test_what_cannot_be_solid_is_reported():
         '<object id="3"><polygon points="0,0 5,5"/></object>',
         '<object id="4"><polygon points="0,0 8,8 8,0 0,8"/></object>',
     )
-    assert warned(level, "skipped", "object 1, object 2") and warned(level, "no area", "object 3")
-    assert warned(level, "cross", "object 4")
+    assert warned(level, "skipped in object 1.") and warned(level, "no area", "object 3")
+    assert warned(level, "cross", "object 4") and [9, 9] in [caption["rect"][2:] for caption in level.report.objects]
     assert [solid_at(level, *point) for point in [(1, 4), (7, 4), (4, 1)]] == [True, True, False]
 
 

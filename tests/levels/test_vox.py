@@ -175,3 +175,17 @@ def test_limits():
         load(PLAIN, limits=Limits(max_cells=23))
     with pytest.raises(InvalidLevel, match="dimensions=3"):
         World().load_level(PLAIN)
+
+
+def test_a_colour_has_the_index_that_the_editor_shows():
+    row = model((4, 1, 1), [(0, 0, 0, 1), (1, 0, 0, 1), (2, 0, 0, 2), (3, 0, 0, 3)])
+    world = World(dimensions=3, gravity=(0, 0, -10))
+    dragged = chunk(b"IMAP", bytes([2, 3, 1, *range(4, 256), 0]))
+    report = world.load_level(vox(row, dragged), legend={"1": "goal", "213": "hazard"})
+    assert world.positions.tolist() == [[40, 8, 8]] and report.unused_keys == ("213",)
+    assert [(guess["name"], guess["became"], guess["count"]) for guess in report.guesses] == [
+        ("2", "solid", 1),
+        ("3", "solid", 2),
+    ]
+    report = world.load_level(vox(row, chunk(b"IMAP", bytes(256))), legend={"3": "goal"})
+    assert world.positions.tolist() == [[56, 8, 8]] and "palette is damaged" in report.warnings[0]

@@ -1,6 +1,7 @@
 """Warns of a missing or ill-sized player, and words the options that warnings offer so that they can be pasted."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
+from sweptbox.definitions.bodies import ALTERNATIVES, Body, Controller, merge_fields, takes_inputs
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.levels.body_copies import BodyCopies
@@ -32,6 +33,9 @@ TOP_DOWN_FORMATS = ("sokoban", "movingai")
 MUCH_SMALLER = 2 / 3  # a marker's size, as a share of the default player's
 MUCH_LARGER = 2
 LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
+SMALL_TILE = 10  # and it clears more than eight of these
+EDITORS = ("tiled", "ldtk")
+DEFAULT_SPEED = Controller().speed
 FLOORS_TRIED = 200
 OPTION = re.compile(r" (legend|player) (?=\{)")
 
@@ -68,7 +72,7 @@ def advise_on_player(
     if _has_player(bodies):
         if changes and any(body.id == PLAYER for body in bodies):
             option = _format_option("player", merge_fields(source.player, changes))
-            level.warn(f"The player is {PLAYER_SIZE[0]} by {PLAYER_SIZE[1]}, but {reason}; to suit it, give {option}")
+            level.warn(f"{reason}; to suit it, give {option}")
         return
     if PLAYER in level.suggested.values():
         option = legend_option(source, level.suggested)
@@ -104,38 +108,62 @@ def _ask_for_player(level: LevelDescription, option: str) -> None:
 
 def _suit_player(level: LevelDescription, source: LevelSource) -> tuple[str, dict[str, Any]]:
     """Returns why the default player does not suit the level and the fields that would, or nothing if it does."""
-    if _has_shape(source) or level.format == "sokoban":
-        return "", {}
     width, height = level.cell or (0, 0)
+    has_small_tiles = level.format in EDITORS and 0 < height <= SMALL_TILE
+    if _has_shape(source):
+        tall = _player_size(source)[1]
+        if has_small_tiles and tall < MUCH_SMALLER * PLAYER_SIZE[1] and "controller" not in source.player:
+            return "The player's default jump is high for its size and the tiles", _pace(tall, source)
+        return "", {}
     marker = level.marker or PLAYER_SIZE
     if level.format in TOP_DOWN_FORMATS:
-        return "its paths are one tile wide", {"size": _tidy_numbers(0.625 * width, 0.625 * height)}
-    if height >= LARGE_TILE and "controller" not in source.player:
-        return "the tiles are large for it and its jump", _large_player(0.5 * width, 0.875 * height)
-    if marker[1] >= MUCH_LARGER * PLAYER_SIZE[1] and "controller" not in source.player:
-        return "its marker is {:g} by {:g}".format(*marker), _large_player(marker[0] / 2, 0.875 * marker[1])
-    if any(side < MUCH_SMALLER * usual for side, usual in zip(marker, PLAYER_SIZE, strict=True)):
-        return "its marker is only {:g} by {:g}".format(*marker), {
-            "size": _tidy_numbers(*map(min, marker, PLAYER_SIZE))
-        }
-    return "", {}
+        reason = "its paths are one tile wide" if level.format != "sokoban" else ""
+        size = (0.625 * width, 0.625 * height)
+    elif height >= LARGE_TILE and "controller" not in source.player:
+        reason = "the tiles are large for it and its jump"
+        size = (0.5 * width, 0.875 * height)
+    elif marker[1] >= MUCH_LARGER * PLAYER_SIZE[1] and "controller" not in source.player:
+        reason = "its marker is {:g} by {:g}".format(*marker)
+        size = (marker[0] / 2, 0.875 * marker[1])
+    elif any(side < MUCH_SMALLER * usual for side, usual in zip(marker, PLAYER_SIZE, strict=True)):
+        reason = "its marker is only {:g} by {:g}".format(*marker)
+        size = (min(marker[0], PLAYER_SIZE[0]), min(marker[1], PLAYER_SIZE[1]))
+    else:
+        reason = "the tiles are small for it and its jump" if has_small_tiles and not level.marker else ""
+        size = _size_in_tile((width, height))
+    if not reason:
+        return "", {}
+    return "The player is {} by {}, but {}".format(*PLAYER_SIZE, reason), _sized_player(size, source)
 
 
 def _has_shape(source: LevelSource) -> bool:
     return not source.player.keys().isdisjoint(("size", "radius"))
 
 
-def _large_player(width: float, height: float) -> dict[str, Any]:
-    """Returns the fields of a large player, which runs and jumps about as many of its heights as most games' do."""
-    speed, jump_height = _tidy_numbers(*(round(min(heights * height, MAX_MAGNITUDE)) for heights in (7, 3.5)))
-    return {"size": _tidy_numbers(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
+def _sized_player(size: Point, source: LevelSource) -> dict[str, Any]:
+    """Returns the fields of a player of some size, with a speed and a jump to match."""
+    return {"size": _tidy_numbers(*size)} | _pace(size[1], source)
+
+
+def _pace(height: float, source: LevelSource) -> dict[str, Any]:
+    """Returns a controller that runs and jumps about as many of its heights as most games' do. What was given stays.
+
+    A lower jump is over sooner, so a small player needs more of its heights a second to get as far.
+    """
+    given = source.player.get("controller", {})
+    if not isinstance(given, Mapping):
+        return {}
+    speed = max(7 * height, DEFAULT_SPEED * math.sqrt(min(height / PLAYER_SIZE[1], 1)))
+    pace = {"speed": speed, "jump_height": 3.5 * height}
+    missing = [name for name in pace if name not in given and ALTERNATIVES.get(name) not in given]
+    return {"controller": {name: round(min(max(pace[name], 1), MAX_MAGNITUDE)) for name in missing}}
 
 
 def smaller_player(cell: Point | None, source: LevelSource) -> str:
     """Returns the option for a player that fits in one tile, or "" if there are no tiles or it was given a shape."""
     if not cell or _has_shape(source):
         return ""
-    return _format_option("player", merge_fields(source.player, {"size": _tidy_numbers(*_size_in_tile(cell))}))
+    return _format_option("player", merge_fields(source.player, _sized_player(_size_in_tile(cell), source)))
 
 
 def _size_in_tile(cell: Point) -> Point:
@@ -160,7 +188,7 @@ def _place_player(
     choices = [(size, changes)]
     if level.cell and not _has_shape(source):
         small = _size_in_tile(level.cell)
-        choices.append((small, changes | {"size": _tidy_numbers(*small)}))
+        choices.append((small, _sized_player(small, source)))
     for top in bounds[1], -np.inf:  # on the level's roof only if there is no room under it
         for size, fields in choices:
             if place := _standing_place(edges, obstacles, size, top):

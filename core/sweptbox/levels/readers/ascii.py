@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -93,6 +93,20 @@ def _describe_solids(characters: Iterable[str]) -> str:
     return f"The characters that the legend makes solid: {join_names(map(quote, sorted(characters))) or 'none'}."
 
 
+def _warn_of_unused_keys(level: LevelDescription, source: LevelSource, present: Container[str]) -> None:
+    """Warns of the legend's characters that a grid lacks. An empty blank may have been trimmed off its rows."""
+    absent = [key for key in source.legend if key not in present]
+    level.warn_of_unused_keys(key for key in absent if not (key.isspace() and source.legend[key].kind == "empty"))
+
+
+def _guess_by_default_legend(level: LevelDescription, source: LevelSource, counts: Mapping[str, int]) -> list[str]:
+    """Notes and returns what the default legend read in a grid that was not made for it."""
+    keys = [key for key in sorted(counts) if key not in source.legend and DEFAULT_LEGEND.get(key, "empty") != "empty"]
+    for key in keys:
+        level.guess(key, DEFAULT_LEGEND[key], counts[key])
+    return keys
+
+
 def set_character_grid(
     rows: Sequence[str],
     legend: Mapping[str, Stamp],
@@ -110,6 +124,7 @@ def set_character_grid(
     stamps = [EMPTY_STAMP, *(legend[key] for key in used)]
     set_grid(level, cells.reshape(len(rows) if width else 0, width), stamps, tile_size(source))
     level.solid_from = _describe_solids(key for key in used if legend[key].shapes)
+    _warn_of_unused_keys(level, source, counts)
     return counts
 
 
@@ -139,18 +154,18 @@ def _warn_of_unknown(
     unknown = [key for key, _ in counts.most_common() if key not in legend]
     level.suggested = _suggest(unknown[:NAMES_SHOWN], counts, rows, legend)
     names = join_names(f"{quote(key)} x {counts[key]}" for key in unknown)
-    option = legend_option(source, level.suggested)
-    level.warn(f"Characters that are not in the legend were left empty: {names}; say what they are, as in {option}")
-    for key in sorted(counts):
-        if key not in source.legend and key != "#" and legend.get(key, EMPTY_STAMP) != EMPTY_STAMP:
+    advice = f", as in {legend_option(source, level.suggested)}" if level.suggested else " in the legend."
+    level.warn(f"Characters that are not in the legend were left empty: {names}; say what they are{advice}")
+    for key in _guess_by_default_legend(level, source, counts):
+        if key != "#":
             sentence = "If the level has a legend of its own, give it: the default one read {}."
-            level.warn(sentence, f"{quote(key)} as {DEFAULT_LEGEND.get(key)}")
+            level.warn(sentence, f"{quote(key)} as {DEFAULT_LEGEND[key]}")
     if "$" in unknown and "#" in counts and {"@", "+"}.intersection(unknown):
         level.warn('If this is a Sokoban level, set format to "sokoban".')
 
 
 def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], legend: dict[str, Stamp]) -> dict[str, str]:
-    """Guesses a kind for each unknown character. If nothing is solid, the commonest on the last row becomes so."""
+    """Suggests kinds for the characters that hint at one. If nothing is solid, the commonest on the last row is."""
     kinds: dict[str, str] = {}
     if not any(legend[key].shapes for key in counts if key in legend):
         kinds[max(unknown, key=rows[-1].count)] = "solid"
@@ -161,9 +176,8 @@ def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], lege
             kinds[single[0]] = kind
         elif single and kind == "goal" and marked == ["G"] and counts["G"] > 2:
             kinds |= {single[0]: kind, "G": "coin"}  # so many are gems or gold
-    for key in unknown:
-        kinds.setdefault(key, next((kind for kind, keys in HINTS.items() if key in keys), "empty"))
-    return kinds
+    hinted: dict[str, str] = {key: kind for key in unknown for kind, keys in HINTS.items() if key in keys}
+    return kinds | {key: kind for key, kind in hinted.items() if key not in kinds}
 
 
 def read_storeys(source: LevelSource, limits: Limits) -> LevelDescription:
@@ -194,6 +208,8 @@ def read_storeys(source: LevelSource, limits: Limits) -> LevelDescription:
     level.solid_from = _describe_solids(present & solid)
     if unknown := sorted(present - legend.keys()):
         level.warn("Characters that are not in the legend were left empty: {}.", *map(quote, unknown))
+        _guess_by_default_legend(level, source, {key: text.count(key) for key in present & DEFAULT_LEGEND.keys()})
+    _warn_of_unused_keys(level, source, present)
     if shifted := [str(number) for number, rows in enumerate(storeys) if len(rows) > 1 and not rows[0]]:
         level.warn("These storeys start with a blank line, which counts as row 0: {}.", *shifted)
     if depth == 1 and len(storeys) > 1:

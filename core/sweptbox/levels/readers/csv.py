@@ -11,7 +11,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import Integers, LevelDescription, Stamp, join_names, quote
+from sweptbox.levels.description import Integers, LevelDescription, Stamp, count_cells, join_names, quote
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import legend_stamps, set_grid, stamp_for_kind, tile_size
 
@@ -23,9 +23,9 @@ TITLE = re.compile(r"\W*+[^\W\d]{3}")
 FILLED_LINE = re.compile(r"(?m)^[ \t,;]*+[^\s,;].*")
 PADDED_DIGITS = re.compile(r"\t?[0-9]{4,}+\t? *+")  # a row of a character grid, rather than one cell
 INDEX_NAME = re.compile(r"(?i)|index|idx|id|rows?|y|#|unnamed: 0|\w++ ?[/\\] ?\w++")
-# Indices of stamps. 0 pads short rows, and the legend's entries follow `SOLID`.
 UNREADABLE = -1
-SOLID = 1
+PADDING = 0  # the number of the cells that fill out short rows
+SOLID = 1  # the index of its stamp; the legend's entries follow
 LINES_SAMPLED = 50
 LETTERS_SAMPLED = 2000
 
@@ -59,15 +59,17 @@ def _parse_integer(cell: str) -> int | None:
     return int(float(found[1])) if found and float(found[1]).is_integer() else None
 
 
-class StampNumbers(dict[str, int]):
-    """The index of the stamp for each text of a cell, worked out when it is first met."""
+class ValueNumbers(dict[str, int]):
+    """Numbers the values of the cells from 1, by their texts, as they are first met."""
 
-    def __init__(self, legend: Iterable[int | None]) -> None:
-        self.places = {value: place for place, value in enumerate(legend, SOLID + 1)}
+    def __init__(self) -> None:
+        self.by_value: dict[int | None, int] = {}  # a blank's value is None
 
     def __missing__(self, text: str) -> int:
-        readable = not text.strip(BLANK) or _parse_integer(text) is not None
-        return self.setdefault(text, self.places.get(_parse_integer(text), SOLID) if readable else UNREADABLE)
+        value = _parse_integer(text)
+        if value is None and text.strip(BLANK):
+            return UNREADABLE
+        return self.setdefault(text, self.by_value.setdefault(value, len(self.by_value) + 1))
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
@@ -79,9 +81,9 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
     entries = {_parse_integer(key): stamp for key, stamp in legend_stamps(source.legend, size, limits).items()}
     legend |= entries
-    numbering = StampNumbers(legend)
+    numbering = ValueNumbers()
     cells = _read_cells(document, numbering, level, limits)
-    values = [value for value in map(_parse_integer, numbering) if value is not None]
+    values = [value for value in numbering.by_value if value is not None]
     rule = "Every value but 0, -1 and blank"
     if -1 in values and legend[-1] == Stamp() and 0 not in entries:
         legend[0] = stamp_for_kind("solid", size)
@@ -92,13 +94,20 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
                 f"Since -1 is the empty cell, 0 is a solid tile, as Tiled writes it; if it is not, give {option}"
             )
     level.solid_from += rule + (", unless the legend says otherwise." if source.legend else ".")
-    set_grid(level, cells, [Stamp(), stamp_for_kind("solid", size), *legend.values()], size)
+    counts = count_cells([cells], len(numbering.by_value) + 1)
+    for value, number in numbering.by_value.items():
+        if value not in entries and legend.get(value) != Stamp():
+            level.guess(str(value), "solid", counts[number])
+    level.warn_of_unused_keys(key for key in source.legend if _parse_integer(key) not in numbering.by_value)
+    places = {value: place for place, value in enumerate(legend, SOLID + 1)}
+    stamp_of = np.array([0, *(places.get(value, SOLID) for value in numbering.by_value)], np.int32)
+    set_grid(level, stamp_of[cells], [Stamp(), stamp_for_kind("solid", size), *legend.values()], size)
     level.advice = f"say which values are solid, as in {legend_option(source, {str(next(iter(values), 0)): 'solid'})}"
     return level
 
 
-def _read_cells(document: Document, numbering: StampNumbers, level: LevelDescription, limits: Limits) -> Integers:
-    """Returns the (rows, columns) indices of the cells' stamps, without any title, header or index column."""
+def _read_cells(document: Document, numbering: ValueNumbers, level: LevelDescription, limits: Limits) -> Integers:
+    """Returns the (rows, columns) numbers of the cells' values, without any title, header or index column."""
     written = document.text.rstrip(" \n").split("\n")
     lines = _blank_title(written, level)
     rows = [line.strip(" ") for line in lines if line.strip(" ")]
@@ -119,7 +128,7 @@ def _read_cells(document: Document, numbering: StampNumbers, level: LevelDescrip
     limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
     if shortest < width:
         level.warn("The rows differ in length, so the short ones were padded with empty cells.")
-    cells = np.zeros((len(rows), width), np.int32)
+    cells = np.full((len(rows), width), PADDING, np.int32)
     texts = chain.from_iterable(row.split(separator) for row in rows)
     cells[np.arange(width) < lengths[:, None]] = np.fromiter(map(numbering.__getitem__, texts), np.int32)
     if cells.min(initial=0) == UNREADABLE:

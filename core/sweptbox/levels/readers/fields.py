@@ -1,6 +1,7 @@
 """An editor's own fields and properties, as the plain data that goes into a body and into the report."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from sweptbox.levels.description import LevelDescription, Point, quote
 from sweptbox.levels.readers.layers import Layer, LayerElement
 
 MAX_VALUES = MAX_DATA_BYTES // 2  # each takes at least a character and a comma
+ROUTE_FIELD = re.compile("path|route|track|patrol|waypoint", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,40 @@ class Position:
 
 class TooManyValues(ValueError):
     """A field holds far more than a body's data can."""
+
+
+def find_routes(layers: Sequence[Layer]) -> set[LayerElement]:
+    """Returns the polylines that another object refers to or names, and the polygons that one has as its path."""
+    drawn: dict[Reference | str, list[LayerElement]] = {}
+    for element in (element for layer in layers for element in layer.objects if element.vertices):
+        for key in Reference(element.key), element.name:
+            drawn.setdefault(key, []).append(element)
+    drawn.pop("", None)
+    if not drawn:
+        return set()
+    mentions = {
+        (value, bool(ROUTE_FIELD.search(name)))
+        for layer in layers
+        for owner in (layer.properties, *(element.fields for element in layer.objects))
+        for name, value in _single_values(owner)
+        if isinstance(value, Reference) or (isinstance(value, str) and ROUTE_FIELD.search(name))
+    }
+    return {
+        element
+        for value, is_route_field in mentions
+        for element in drawn.get(value, ())
+        if is_route_field or element.shapes[0].thin
+    }
+
+
+def _single_values(fields: Mapping[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
+    """Yields the name and value of each field, of each item of a list, and of the members of classes."""
+    for name, value in fields.items():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Mapping) and depth:
+                yield from ((f"{name}.{member}", part) for member, part in _single_values(item, depth - 1))
+            else:
+                yield name, item
 
 
 class EditorFields:

@@ -1,28 +1,32 @@
-"""Reports what a Tiled or LDtk level left out or may have misread, with a legend that would mend it."""
+"""Reports what was guessed of a Tiled or LDtk level, and what was left out or may have been misread."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import LONGEST_NAME, join_names, quote
+from sweptbox.levels.description import LONGEST_NAME, Stamp, join_names, quote
 from sweptbox.levels.readers.fields import EditorFields
 from sweptbox.levels.readers.layers import Layer, LayerElement
-from sweptbox.levels.readers.meanings import Meaning, combined_role, layer_keys, own_keys
+from sweptbox.levels.readers.legend_keys import LegendMatches
+from sweptbox.levels.readers.meanings import Meaning, combined_role
+from sweptbox.levels.readers.suggestions import Suggester
 from sweptbox.levels.readers.vocabulary import (
     BODY_FIELDS,
     DECORATION,
+    NAMING_PROPERTIES,
     SOLID_PROPERTIES,
+    class_words,
     collision_words,
     guess_kind,
     normalise,
     role_of,
+    rules_out_solid,
     says_one_way,
     true_properties,
 )
 from sweptbox.levels.spawns import PLAYER
 
 MAX_OBJECTS = 10_000
-MAX_ENTRIES = 50
 EXAMPLES = 5
 
 
@@ -31,50 +35,116 @@ class LayerReview:
 
     def __init__(
         self,
-        layers: Sequence[Layer],
+        layer_of: Mapping[LayerElement, Layer],
         meanings: Mapping[LayerElement, Meaning],
+        stamps: Mapping[LayerElement, Stamp],
+        matches: LegendMatches,
         source: LevelSource,
         editor: EditorFields,
+        lacking: Sequence[str],
     ) -> None:
-        self.layers = layers
+        self.layer_of = layer_of
         self.meanings = meanings
+        self.stamps = stamps
+        self.matches = matches
         self.source = source
         self.editor = editor
         self.level = editor.level
-        self.layer_of = {element: layer for layer in layers for element in layer.elements}
+        self.left_out = [element for element in meanings if stamps[element] == Stamp()]
+        self.solids = [element for element in meanings if stamps[element].shapes]
+        open_elements = [*self.left_out, *(element for element in self.solids if meanings[element].overruled)]
+        self.suggester = Suggester(layer_of, matches, open_elements, lacking)
 
-    def warn_of_left_out(self, elements: Sequence[LayerElement], has_player: bool) -> None:
+    def report(self, layers: Sequence[Layer], explicit: bool) -> None:
+        """Adds the guesses and the warnings to the level. `explicit` says whether the options chose the solids."""
+        for element in self.meanings:
+            if guess := self._guess(element):
+                self.level.guess(*guess, self.layer_of[element].count(element))
+        self._warn_of_properties(layers)
+        self._warn_of_names()
+        self._warn_of_overruled(explicit)
+        self._warn_of_solids()
+        self._warn_of_left_out(layers)
+
+    def _guess(self, element: LayerElement) -> tuple[str, str] | None:
+        """Returns the name that gave an element its meaning, and that meaning, or None if it was no guess."""
+        meaning = self.meanings[element]
+        naming = meaning.naming
+        layer = self.layer_of[element]
+        if meaning.trigger:
+            stated_names = collision_words(element.properties).values()
+            return (naming.name, meaning.trigger) if naming and naming.name not in stated_names else None
+        numbered = f"{layer.name}/{element.number}"
+        if element in self.matches.routes and self.stamps[element] == Stamp():
+            return element.name or numbered, "empty"
+        if not meaning.solid:
+            is_guess = not meaning.stated and self.stamps[element] == Stamp()
+            return (naming.name, "empty") if is_guess and naming and rules_out_solid(naming.role) else None
+        # To name an IntGrid as solid is not to say which of its values are.
+        is_value = element.number and not element.is_object
+        is_stated = self.source.solid_values is not None if is_value else meaning.stated
+        if is_stated or not element.shapes:
+            return None
+        own = [found.name for found in element.namings] + [name for name in element.names if says_one_way([name])]
+        name = next(iter(own), element.kind or (numbered if is_value else layer.path))
+        return name, "one_way" if meaning.one_way else "solid"
+
+    def _warn_of_left_out(self, layers: Sequence[Layer]) -> None:
         """Warns of elements that became nothing, and lists the objects among them in the report."""
-        objects = [element for element in elements if element.is_object]
+        objects = [element for element in self.left_out if element.is_object]
         self.level.list_left_out = lambda: [self._describe(element) for element in objects[:MAX_OBJECTS]]
         if len(objects) > MAX_OBJECTS:
             self.level.warn(f"The report lists only {MAX_OBJECTS:,} of the {len(objects):,} objects left out.")
+        # A route is of use where it is, and a caption of none.
+        elements = [element for element in self.left_out if not self.matches.is_drawing(element)]
         if not elements:
             return
         unused = set(elements)
-        entries = self._entries(elements, lambda element, name: self._likely(element, name, has_player), "empty")
+        entries = self.suggester.entries(elements, self._likely)
         self.level.suggested |= entries
-        places = join_names(place for layer in self.layers for place in _describe_left_out(layer, unused))
-        self._warn(f"These are neither solids, triggers nor the player, and were left out: {places}", entries)
+        places = join_names(place for layer in layers for place in _describe_left_out(layer, unused))
+        self._warn(
+            f"These are neither solids, triggers nor the player, and were left out: {places}",
+            entries,
+            "; say what they are in the legend.",
+        )
 
-    def warn_of_solids(self, solids: Sequence[LayerElement], explicit: bool) -> None:
-        """Warns of the names and properties of solids that were not acted on."""
-        if overruled := [element for element in solids if self.meanings[element].overruled]:
-            entries = self._entries(
-                overruled, lambda element, name: _if_equal(role_of(name), self.meanings[element].overruled)
-            )
+    def _warn_of_names(self) -> None:
+        """Warns of the triggers whose names may mean something else, and of the names that lost to a closer one."""
+        for meaning in self.meanings.values():
+            if naming := meaning.outranked:
+                self.level.warn(f"Beside a closer name, these are no {naming.role}: {{}}.", quote(naming.name))
+            elif meaning.trigger and meaning.naming and meaning.naming.is_loose:
+                sentence = f"These became a {meaning.trigger} by only a part of their name: {{}}."
+                self.level.warn(sentence, quote(meaning.naming.name))
+
+    def _warn_of_overruled(self, explicit: bool) -> None:
+        """Warns of the solids that are named like triggers. A name that is only partly a trigger's gets no advice."""
+        overruled = {element: naming for element in self.solids if (naming := self.meanings[element].overruled)}
+        for naming in overruled.values():
+            if naming.is_loose:
+                sentence = "These stayed solid, though a part of their name is a trigger's: {}."
+                self.level.warn(sentence, quote(naming.name))
+        if firm := {element: naming for element, naming in overruled.items() if not naming.is_loose}:
+            entries = self.suggester.entries(firm, lambda element, name: _if_equal(role_of(name), firm[element].role))
             cause = "the options" if explicit else "their properties"
-            self._warn(f"These are named like triggers, but {cause} made them solid: {_labels(overruled)}", entries)
+            self._warn(f"These are named like triggers, but {cause} made them solid: {_labels(firm)}", entries)
+
+    def _warn_of_solids(self) -> None:
+        """Warns of the other names and the properties of solids that were not acted on."""
+        solids = self.solids
         plainly = [element for element in solids if not self.meanings[element].overruled]
         strange = {element: self._strange_names(element) for element in plainly}
         strange = {element: names for element, names in strange.items() if names}
         if strange:
-            entries = self._entries(strange, lambda element, name: self._unlike(element, name, strange[element]))
+            entries = self.suggester.entries(
+                strange, lambda element, name: self._unlike(element, name, strange[element])
+            )
             shown = join_names(dict.fromkeys(quote(name) for names in strange.values() for name in names))
             self._warn(f"These became plain solids, whatever their names or classes mean: {shown}", entries)
-        known = (*BODY_FIELDS, *SOLID_PROPERTIES)
+        known = (*BODY_FIELDS, *SOLID_PROPERTIES, *NAMING_PROPERTIES)
         if ignored := [name for element in solids for name in element.properties if normalise(name) not in known]:
-            entries = self._entries(
+            entries = self.suggester.entries(
                 solids, lambda element, name: self._unlike(element, name, true_properties(element.properties))
             )
             shown = join_names(map(quote, dict.fromkeys(ignored)))
@@ -82,9 +152,9 @@ class LayerReview:
                 f"These properties of solids were ignored, since no field of a body has their name: {shown}", entries
             )
 
-    def warn_of_properties(self) -> None:
+    def _warn_of_properties(self, layers: Sequence[Layer]) -> None:
         """Warns of the properties about collision that were not obeyed."""
-        owners: list[Layer | LayerElement] = [*(layer for layer in self.layers if layer.elements), *self.meanings]
+        owners: list[Layer | LayerElement] = [*(layer for layer in layers if layer.elements), *self.meanings]
         for name, word in (pair for owner in owners for pair in collision_words(owner.properties).items()):
             if not role_of(word) and not says_one_way([word]) and word not in self.source.legend:
                 sentence = (
@@ -92,14 +162,14 @@ class LayerReview:
                 )
                 self.level.warn(sentence, f"{quote(name)} = {quote(word)}")
         for element, meaning in self.meanings.items():
-            if meaning.spared and not meaning.trigger:
+            if meaning.spared:
                 sentence = (
                     "Tiles that their tileset calls solid are not so in {}; name a layer in solid_layers to use it."
                 )
                 self.level.warn(sentence, self.layer_of[element].label)
 
-    def _warn(self, sentence: str, entries: Mapping[str, str]) -> None:
-        advice = f"; say what they are, as in {legend_option(self.source, entries)}" if entries else "."
+    def _warn(self, sentence: str, entries: Mapping[str, str], otherwise: str = ".") -> None:
+        advice = f"; say what they are, as in {legend_option(self.source, entries)}" if entries else otherwise
         self.level.warn(sentence + advice)
 
     def _describe(self, element: LayerElement) -> LeftOut:
@@ -115,57 +185,25 @@ class LayerReview:
         if understood or self.meanings[element].one_way or any(shape.one_way for shape in element.shapes):
             return []
         is_value = element.number and not element.is_object
-        return [name for name in element.names if guess_kind(name) or (name == element.kind and not is_value)]
+        classes = () if is_value else (element.kind, *class_words(element.properties))
+        return [name for name in element.names if guess_kind(name) or name in classes]
 
     def _unlike(self, element: LayerElement, name: str, names: Sequence[str]) -> str | None:
         """Returns the kind that `name` hints at, if it is among `names` and the solid is not of that kind already."""
         found = guess_kind(name) if name in names else None
         return None if found in ("solid", PLAYER) or (found == "one_way" and self.meanings[element].one_way) else found
 
-    def _likely(self, element: LayerElement, name: str, has_player: bool) -> str | None:
+    def _likely(self, element: LayerElement, name: str) -> str | None:
         """Returns the kind that a name of a left-out element hints at, if the element could be that."""
-        found = None if combined_role(element, self.layer_of[element]) == DECORATION else guess_kind(name)
-        if found == PLAYER:
-            return None if has_player or not element.is_object else found
+        meaning = self.meanings[element]
+        if meaning.outranked:
+            return None
+        if combined_role(element, self.layer_of[element]) == DECORATION:
+            # What has a name of its own may be anything, even in front of a backdrop.
+            is_known = element.namings or not (element.names or element.is_object)
+            return "empty" if is_known and meaning.naming and name == meaning.naming.name else None
+        found = guess_kind(name)
         return None if found in ("solid", "one_way") and not (element.is_object and element.shapes) else found
-
-    def _entries(
-        self,
-        elements: Iterable[LayerElement],
-        suggest: Callable[[LayerElement, str], str | None],
-        otherwise: str | None = None,
-    ) -> dict[str, str]:
-        """Returns legend entries for the elements, under keys that mean nothing else in the level.
-
-        `suggest` gives the kind for one of an element's names, and `otherwise` is for when it gives none.
-        """
-        wanted: dict[LayerElement, tuple[list[str], str]] = {}
-        for element in elements:
-            layer = self.layer_of[element]
-            own = [element.kind, *element.names]
-            names = [name for name in (*own, *true_properties(element.properties), *layer_keys(layer)) if name]
-            suggestions = ((name, suggest(element, name)) for name in names)
-            name, kind = next(((name, kind) for name, kind in suggestions if kind), ("", otherwise))
-            if kind:
-                first = [name, f"{layer.name}/{name}"] if name else [*filter(None, own), layer.name, layer.path]
-                wanted[element] = [*first, *reversed(own_keys(element, layer))], kind
-        if not wanted:
-            return {}
-        # For each key, the kinds wanted by all that answer to it; None for one that should stay as it is.
-        kinds: dict[str, set[str | None]] = {}
-        for layer in self.layers:
-            outer = layer_keys(layer)
-            for element in layer.elements:
-                keys = own_keys(element, layer)
-                nearer = element in wanted and wanted[element][0][0] in keys  # which hides its layer's entry
-                for key in keys if nearer else keys + outer:
-                    kinds.setdefault(key.casefold(), set()).add(wanted[element][1] if element in wanted else None)
-        entries = {}
-        for keys, kind in wanted.values():
-            usable = [key for key in keys if len(key) <= LONGEST_NAME and kinds.get(key.casefold()) == {kind}]
-            if usable:
-                entries[usable[0]] = kind
-        return dict(sorted(entries.items(), key=lambda entry: entry[1] == "empty")[:MAX_ENTRIES])
 
 
 def _if_equal(found: str | None, wanted: str | None) -> str | None:

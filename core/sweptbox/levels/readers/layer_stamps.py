@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sweptbox.definitions.bodies import merge_fields
+from sweptbox.definitions.bodies import merge_fields, takes_inputs
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import MIN_SIZE
@@ -25,7 +25,9 @@ from sweptbox.levels.readers.layer_review import LayerReview
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, layer_labels
 from sweptbox.levels.readers.legend import body_stem, shapes_from_solids, stamp_for_kind
 from sweptbox.levels.readers.legend_fields import BodyFiller, fields_used
-from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, find_players, has_solids
+from sweptbox.levels.readers.legend_keys import LegendEntry, LegendMatches, has_solids
+from sweptbox.levels.readers.markers import find_players
+from sweptbox.levels.readers.meanings import Meaning, classify_all
 from sweptbox.levels.readers.vocabulary import body_fields, says_one_way
 from sweptbox.levels.spawns import ENEMY, PLAYER, TRIGGERS, check_body, kind_fields
 
@@ -60,20 +62,21 @@ def add_layers(
     editor = EditorFields(layers, level)
     parts = {key: _legend_parts(key, tile, limits) for key, tile in source.legend.items()}
     players = find_players(layers, choice, matches, level)
-    chosen = set(choice.layers)
-    stamps: dict[LayerElement, Stamp] = {}
-    meanings: dict[LayerElement, Meaning] = {}
+    layer_of = {element: layer for layer in layers for element in layer.elements}
+    fields = {
+        element: body_fields({**layer.properties, **element.properties}, level)
+        for element, layer in layer_of.items()
+        if element not in players
+    }
+    stamps = {element: Stamp(spawns=(_spawn_player(element, editor),)) for element in layer_of if element in players}
+    for element, entry in matches.elements.items():
+        if element not in players:
+            stamps[element] = _from_legend(element, layer_of[element], entry, parts[entry.key], fields[element], editor)
+    unnamed = {element: layer for element, layer in layer_of.items() if element not in stamps}
+    meanings = classify_all(unnamed, fields, choice, matches, _has_goal(stamps, source))
+    for element, meaning in meanings.items():
+        stamps[element] = _from_meaning(element, layer_of[element], meaning, fields[element], editor)
     for layer in layers:
-        for element in layer.elements:
-            if element in players:
-                stamps[element] = Stamp(spawns=(_spawn_player(element, editor),))
-                continue
-            fields = body_fields({**layer.properties, **element.properties}, level)
-            if entry := matches.elements.get(element):
-                stamps[element] = _from_legend(element, layer, entry, parts[entry.key], fields, editor)
-            else:
-                meanings[element] = classify(element, layer, layer in chosen, choice, fields)
-                stamps[element] = _from_meaning(element, layer, meanings[element], fields, editor)
         if layer.tiles:
             tiles = [Stamp(), *(stamps[tile] for tile in layer.tiles)]
             level.grids.append(TileGrid(layer.origin, layer.size, layer.chunks, tiles))
@@ -81,10 +84,18 @@ def add_layers(
         level.spawns += [spawn for element in layer.objects for spawn in stamps[element].spawns]
     level.cell = next((layer.size for layer in (*choice.layers, *layers)), None)
     _explain_solids(layers, choice, matches, stamps, level)
-    review = LayerReview(layers, meanings, source, editor)
-    review.warn_of_properties()
-    review.warn_of_solids([element for element in meanings if stamps[element].shapes], choice.explicit)
-    review.warn_of_left_out([element for element in meanings if stamps[element] == Stamp()], bool(players))
+    has_player = bool(players or source.player.get("position")) or any(
+        takes_inputs(body.controller) for body in source.bodies
+    )
+    lacking = [kind for kind, has in ((PLAYER, has_player), ("goal", _has_goal(stamps, source))) if not has]
+    LayerReview(layer_of, meanings, stamps, matches, source, editor, lacking).report(layers, choice.explicit)
+
+
+def _has_goal(stamps: Mapping[LayerElement, Stamp], source: LevelSource) -> bool:
+    """Returns whether a body of these stamps or of the options is a goal."""
+    layers = [spawn.fields.get("layer") for stamp in stamps.values() for spawn in stamp.spawns]
+    layers += [body.layer for body in source.bodies]
+    return any("goal" in (layer if isinstance(layer, list | tuple) else [layer]) for layer in layers)
 
 
 def _explain_solids(

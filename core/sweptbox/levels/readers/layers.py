@@ -18,14 +18,18 @@ from sweptbox.levels.description import (
     join_names,
     quote,
 )
+from sweptbox.levels.readers.closeness import Naming, namings, nearest
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.vocabulary import (
+    DECORATION,
+    NOTHING,
+    OBSTACLE,
+    SOLID,
     USUAL_SOLID,
     Names,
+    class_words,
     collision_words,
-    nearest_role,
     normalise,
-    role_of,
     with_members,
 )
 
@@ -52,6 +56,7 @@ class LayerElement:
     vertices: tuple[Point, ...] = ()  # of a polyline or a polygon
     round: bool = False  # whether it is a circle
     is_object: bool = False
+    is_caption: bool = False  # whether it is text
     is_tile: bool = False  # whether it shows a tile, as an object may
     shared: bool = False  # whether its names and properties are a tileset's, and so the same in every layer
     own_shapes: bool = False  # whether it is a tile with collision shapes
@@ -64,9 +69,21 @@ class LayerElement:
 
     @cached_property
     def names(self) -> Names:
-        """All its names, including the value of a property such as `collision = one_way`."""
+        """All its names, including the value of a property such as `collision = one_way` or `type = door`."""
         words = collision_words(self.properties).values()
-        return tuple(dict.fromkeys(filter(None, (*words, self.kind, self.name, *self.tags))))
+        return tuple(
+            dict.fromkeys(filter(None, (*words, self.kind, self.name, *self.tags, *class_words(self.properties))))
+        )
+
+    @cached_property
+    def namings(self) -> list[Naming]:
+        """The roles that its own names give it. A tileset's word for solid leaves that to the layer."""
+        found = namings(self.names)
+        if self.is_object:
+            found += [Naming(name, SOLID) for name in self.names if OBSTACLE.fullmatch(normalise(name))]
+        if NOTHING.fullmatch(normalise(self.kind)):
+            found.append(Naming(self.kind, DECORATION))
+        return [naming for naming in found if naming.role != SOLID or not self.shared]
 
     @property
     def rect(self) -> Rect:
@@ -129,15 +146,25 @@ class Layer:
         return [tuple(filter(None, names)) for names in (own, *groups)]
 
     @cached_property
-    def role(self) -> str | None:
-        """The role that its names and its groups' give it.
+    def namings(self) -> list[Naming]:
+        """The one of its names and its groups' that gives it a role, if any does.
 
         A group called foreground often holds the ground that is played on, so that word then does not count.
         """
         own, *groups = self.names
         if any(USUAL_SOLID.fullmatch(normalise(name)) or normalise(name) == "ground" for name in own):
             groups = [tuple(name for name in names if "foreground" not in name.lower()) for names in groups]
-        return nearest_role(role_of(*names) for names in (own, *groups))
+        found = nearest(map(namings, (own, *groups)))
+        return [found] if found else []
+
+    @property
+    def role(self) -> str | None:
+        return self.namings[0].role if self.namings else None
+
+    @property
+    def is_foreground(self) -> bool:
+        """Whether it is called foreground, which is a decoration only if some other layer is played on."""
+        return bool(self.namings) and self.namings[0].word == "foreground"
 
     @cached_property
     def _tile_counts(self) -> dict[LayerElement, int]:

@@ -2,16 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import Kind
 from sweptbox.levels.description import LevelDescription, quote
-from sweptbox.levels.spawns import TRIGGERS
 
 Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
 
@@ -20,24 +18,29 @@ PASSABLE = "passable"
 DECORATION = "decoration"
 # A role is what a name says surely enough to act on.
 ROLES = {
-    "coin": re.compile("coin"),
-    "hazard": re.compile("hazard|lava|spike"),
-    "goal": re.compile("goal"),
-    DECORATION: re.compile("background|foreground"),
-    PASSABLE: re.compile("ladder|water|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)"),
-    SOLID: re.compile("colli|solid"),
+    role: re.compile(words, re.IGNORECASE | re.ASCII)
+    for role, words in {
+        "coin": "coin",
+        "hazard": "hazard|lava|spike",
+        "goal": "goal",
+        DECORATION: "background|foreground",
+        PASSABLE: "ladder|water|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)",
+        SOLID: "colli|solid",
+    }.items()
 }
 # Whole names, as `normalise` spells them.
 OBSTACLE = re.compile(r"(?:invisible)?(?:walls?|obstacles?|boundary|boundaries|barriers?|blockers?|impassable)\d*")
+NOTHING = re.compile(r"(?:air|empty|nothing|none|blank|sky)\d*")
 USUAL_SOLID = re.compile(f"platforms|terrain|main|blocks|blocked|blocking|{OBSTACLE.pattern}")
 # Whole words, with or without an s. The first kind that has one is suggested.
-HINTS: dict[Kind, str] = {
+# A level has one goal and one player, so their words are in order, the surest first.
+HINTS: dict[str, str] = {
     "hazard": "hazard|lava|spike|death|dead|deadly|kill|killzone|lethal|danger|damage|hurt|trap|acid|saw|pit|t touch",
     "enemy": "enemy|enemies|mob|monster|foe|baddie|slime|goomba|skeleton|zombie|guard|boss",
     "ladder": "ladder|rope|vine|climb|climbable",
     "water": "water",
     "one_way": "one ?way|platform|ledge|bridge|semi ?solid|jump ?(?:through|thru)|pass ?through",
-    "goal": "goal|door|exit|finish|flag|end|portal|win|victory",
+    "goal": "goal|finish|exit|win|victory|end|flag|portal|door",
     "coin": "coin|gem|key|item|pickup|collectible|collectable|chest|treasure|diamond|star|fruit|bonus|heart",
     "player": "player|hero|avatar|character|spawn|start",
     "solid": "crate|block|barrel|wall|solid|collision|collider|ground|floor|rock|stone|dirt|brick|slope",
@@ -53,16 +56,8 @@ def normalise(name: str) -> str:
 
 def role_of(*names: str) -> str | None:
     """Returns the key of `ROLES` that these names say a thing is, or None. Being called solid counts last."""
-    found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name.lower())]
+    found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name)]
     return min(found, key=lambda kind: kind == SOLID, default=None)
-
-
-def nearest_role(roles: Iterable[str | None]) -> str | None:
-    """Returns the first of some roles, nearest first, except that a collider or water within "Hazards" is a hazard."""
-    said = [found for found in roles if found]
-    if said and said[0] in (SOLID, PASSABLE):
-        return next((found for found in said if found in TRIGGERS), said[0])
-    return said[0] if said else None
 
 
 def rules_out_solid(found: str | None) -> bool:
@@ -74,13 +69,19 @@ def says_one_way(names: Sequence[str]) -> bool:
     return any("oneway" in normalise(name) for name in names if name)
 
 
-def guess_kind(name: str) -> Kind | None:
+def spaced_words(name: str) -> str:
+    """Returns the words of a name in lower case, with a space on each side of each."""
+    return f" {' '.join(WORD.findall(name)).lower()} "
+
+
+def guess_kind(name: str) -> str | None:
     """Returns what a thing of this name might be. That is only ever suggested, never acted on."""
-    words = f" {' '.join(WORD.findall(name)).lower()} "
+    words = spaced_words(name)
     return next((kind for kind, pattern in HINT_PATTERNS.items() if pattern.search(words)), None)
 
 
 SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
+NAMING_PROPERTIES = ("type", "class", "kind")  # what people use in place of a class
 ABOUT_COLLISION = re.compile("colli|solid|physics|body")
 BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "1", "1.0"), True),
@@ -138,6 +139,13 @@ def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
         and value != ""
         and parse_bool(value) is None
     }
+
+
+def class_words(properties: Mapping[str, Any]) -> Names:
+    """Returns the text of the properties such as `type`."""
+    return tuple(
+        value for name, value in properties.items() if isinstance(value, str) and name.lower() in NAMING_PROPERTIES
+    )
 
 
 def true_properties(properties: Mapping[str, Any]) -> Names:

@@ -12,7 +12,16 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, LimitExceeded
-from sweptbox.levels.description import Integers, LevelDescription, Stamp, VoxelChunk, VoxelGrid, join_names, quote
+from sweptbox.levels.description import (
+    Integers,
+    LevelDescription,
+    Stamp,
+    VoxelChunk,
+    VoxelGrid,
+    count_cells,
+    join_names,
+    quote,
+)
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind, tile_size
 
@@ -87,6 +96,7 @@ class VoxFile:
     models: list[VoxModel] = field(default_factory=list)
     nodes: dict[int, SceneNode] = field(default_factory=dict)
     hidden_layers: set[int] = field(default_factory=set)
+    palette_order: bytes = b""  # for each place in the editor's palette, the index that its voxels are stored with
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, ChunkReader]]:
@@ -156,6 +166,8 @@ def _parse(data: bytes) -> VoxFile:
             if id in scene.nodes:
                 raise ValueError(f"two of its nodes have the id {id}")
             scene.nodes[id] = _node(name, chunk)
+        elif name == b"IMAP":
+            scene.palette_order = bytes(chunk.rest)
         elif name == b"LAYR":
             id = chunk.number()
             attributes = chunk.attributes()
@@ -238,6 +250,19 @@ def _to_chunks(placements: list[Instance], limits: Limits) -> tuple[list[VoxelCh
     )
 
 
+def _shown_colours(order: bytes, level: LevelDescription) -> list[str]:
+    """Returns, for each index that voxels are stored with, the index that the editor shows.
+
+    To drag a colour in the palette changes only the order in which it is shown. The last place is that of no voxel.
+    """
+    if not order:
+        return COLOURS
+    if sorted(order) != list(range(len(COLOURS))) or order[-1]:
+        level.warn("The order of the palette is damaged, so colours have the indices that they were stored with.")
+        return COLOURS
+    return ["", *(COLOURS[order.index(stored) + 1] for stored in range(1, len(COLOURS)))]
+
+
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a vox file, in which each colour is a kind of tile."""
     level = LevelDescription("vox", advice="show a model that has voxels of a solid colour")
@@ -246,17 +271,24 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
         raise InvalidLevel(f"legend: {join_names(wrong)} must be a colour's index from 1 to 255, for a vox file")
     try:
         data = base64.b64decode("".join(document.text.split()), validate=True)
-        placements = _choose_models(_parse(data), source, level)
+        scene = _parse(data)
+        placements = _choose_models(scene, source, level)
     except (InvalidLevel, LimitExceeded):
         raise
     except ValueError as error:
         raise document.error(f"this vox file is damaged: {error}; save it again from MagicaVoxel") from None
     chunks, counts = _to_chunks(placements, limits)
+    colours = _shown_colours(scene.palette_order, level)
     stamps = (
-        dict.fromkeys(COLOURS, stamp_for_kind("solid", size))
+        dict.fromkeys(colours, stamp_for_kind("solid", size))
         | {"": Stamp()}
         | legend_stamps(source.legend, size, limits)
     )
-    level.voxels = VoxelGrid(size, counts, chunks, list(stamps.values()), COLOURS)
+    level.voxels = VoxelGrid(size, counts, chunks, list(stamps.values()), colours)
+    voxel_counts = dict(zip(colours, count_cells([chunk.cells for chunk in chunks], len(colours)), strict=True))
+    for colour in COLOURS[1:]:
+        if voxel_counts[colour] and colour not in source.legend:
+            level.guess(colour, "solid", voxel_counts[colour])
+    level.warn_of_unused_keys(key for key in source.legend if not voxel_counts[key])
     level.solid_from = "Every voxel" + (" whose colour is not in the legend." if source.legend else ".")
     return level

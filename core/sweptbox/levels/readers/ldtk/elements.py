@@ -12,7 +12,7 @@ from sweptbox.levels.readers.documents import Document, whole_numbers
 from sweptbox.levels.readers.fields import Position, Reference
 from sweptbox.levels.readers.layers import Layer, LayerElement, distinct_values, renumber
 from sweptbox.levels.readers.ldtk import schema
-from sweptbox.levels.readers.meanings import named_tiles
+from sweptbox.levels.readers.legend_keys import named_tiles
 from sweptbox.levels.readers.vocabulary import Names
 
 MAX_VALUES = 10_000  # far more than anyone defines in the editor

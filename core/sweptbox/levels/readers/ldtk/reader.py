@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.description import LevelDescription, join_names, quote
+from sweptbox.levels.readers.closeness import nearest
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layer_stamps import add_layers
 from sweptbox.levels.readers.layers import (
@@ -16,7 +17,8 @@ from sweptbox.levels.readers.layers import (
 )
 from sweptbox.levels.readers.ldtk import schema
 from sweptbox.levels.readers.ldtk.elements import LayerFactory, Values
-from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
+from sweptbox.levels.readers.legend_keys import LegendMatches
+from sweptbox.levels.readers.meanings import choose_by_elements
 from sweptbox.levels.readers.vocabulary import SOLID, Names, role_of, rules_out_solid
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
@@ -80,6 +82,8 @@ def _choose_solid_layers(
     eligible = [layer for layer in open_layers if layer in grids and not rules_out_solid(layer.role)]
     eligible = eligible or (list(grids) if source.solid_values else [])
     others = [layer for layer in open_layers if layer not in grids and layer.role == SOLID]
+    if not eligible and not others:
+        eligible = [layer for layer in open_layers if layer in grids and layer.is_foreground]
     named = [layer for layer in eligible if SOLID_NAME.search(layer.name)]
     if named:
         choice = SolidChoice("The IntGrid named like collisions, walls or solid", named)
@@ -113,7 +117,8 @@ def _choose_solid_values(
     """Returns a choice with only the values that are solid within its IntGrids."""
     names = {element: element.kind for layer in choice.layers if layer in grids for element in layer.tiles}
     if source.solid_values is None:
-        spared = {element for element in names if rules_out_solid(role_of(*element.names))}
+        said = {element: nearest([element.namings], in_solid=True) for element in names}
+        spared = {element for element, naming in said.items() if naming and rules_out_solid(naming.role)}
         but = (
             f" (every value but {join_names(sorted({quote(element.names[0]) for element in spared}))})"
             if spared

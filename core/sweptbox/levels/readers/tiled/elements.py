@@ -13,7 +13,7 @@ from sweptbox.levels.description import LevelDescription, Point, Shape, bounding
 from sweptbox.levels.files import PROJECT_SUFFIX, resolve_path
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
-from sweptbox.levels.readers.meanings import named_tiles
+from sweptbox.levels.readers.legend_keys import named_tiles
 from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.parsing import parse
 from sweptbox.levels.readers.tiled.properties import Classes, with_defaults
@@ -66,7 +66,7 @@ ROUNDED = "Ellipses and capsules became polygons of about 32 sides: {}."
 HOLLOW = "A closed polyline is only a thin outline, so these are hollow; draw a polygon to fill one: {}."
 OVERSIZED = "Tiles with an image larger than the map's grid, and no collision shapes, fill just one cell: {}."
 UNREAD = "Of a collision shape's name, class and properties only one_way counts; put the others on its tile: {}."
-SKIPPED = "Points and text cannot be solid, and were skipped in {}."
+SKIPPED = "Points and captions cannot be solid, and were skipped in {}."
 
 
 @dataclass(eq=False)
@@ -247,6 +247,7 @@ class ElementFactory:
             tags=(tile.kind,),
             fields={**element.fields, **tile.fields, **with_defaults(record.properties, "", self.classes)},
             tile_ids=tile.tile_ids,
+            vertices=(),
             is_tile=True,
             shared=not record.kind and says_solid(with_members(record.properties)) is None,
             own_shapes=tile.own_shapes,
@@ -320,6 +321,7 @@ def _drawn(record: schema.Object, fields: Mapping[str, Any]) -> LayerElement:
         key=record.id,
         vertices=points if vertices else (),
         is_object=True,
+        is_caption=record.text is not None,
         round=record.ellipse and width == height,
         warnings=warnings,
     )

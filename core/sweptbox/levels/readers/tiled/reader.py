@@ -20,7 +20,8 @@ from sweptbox.levels.readers.layers import (
     no_solids_error,
     renumber,
 )
-from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
+from sweptbox.levels.readers.legend_keys import LegendMatches
+from sweptbox.levels.readers.meanings import choose_by_elements
 from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.elements import ID_BITS, ElementFactory, Palette, class_defaults
 from sweptbox.levels.readers.tiled.parsing import decode_chunk, parse
@@ -147,13 +148,17 @@ def choose_solid_layers(
                 level.warn(GUESS)
                 _warn_of_full_ground(doubtful, level)
             return choice
-    if matches.suffices(layers):
-        return SolidChoice("Layers that are solid beside the legend", [])
     choice = choose_by_elements(layers)
-    if choice.layers:
-        level.warn(GUESS)
-        return choice
-    raise no_solids_error(layers, document)
+    foreground = [layer for layer, said in stated.items() if said is None and layer.tiles and layer.is_foreground]
+    is_only_choice = len(foreground) == 1 and not any(layer.tiles for layer in eligible)
+    if is_only_choice and not choice.layers and not matches.gives_solids:
+        choice = SolidChoice("The only tile layer that could be solid", foreground)
+    elif matches.suffices(layers):
+        return SolidChoice("Layers that are solid beside the legend", [])
+    if not choice.layers:
+        raise no_solids_error(layers, document)
+    level.warn(GUESS)
+    return choice
 
 
 def _marked_choices(layers: Sequence[Layer]) -> Iterator[SolidChoice]:
