@@ -63,12 +63,14 @@ def test_a_hit_box_meets_what_rests_and_what_is_attached_to_another():
     assert (met[0].point, met[2].point) == (near([40, -8]), near([104, -8]))
 
 
-def test_a_hit_box_is_swept_round_its_parent_s_bounce():
+@pytest.mark.parametrize("solver", ["swept", "axis"])
+@pytest.mark.parametrize("kind", [{"trigger": True}, {"movability": "immovable"}], ids=["coin", "brick"])
+def test_a_hit_box_is_swept_round_its_parent_s_bounce(kind, solver):
     flier = ball("a", [0, 0], 2, velocity=(12_000, 0), response="bounce", mask="level")
-    coin = ball("coin", [80, 20], 2, trigger=True, once=True, mask="blade")
-    world = make(flier, SWORD | {"offset": (0, 20)}, coin, solids=[[102, -10, 10, 20]])
+    target = ball("target", [80, 20], 2, once=True, mask="blade", **kind)
+    world = make(flier, SWORD | {"offset": (0, 20)}, target, solids=[[102, -10, 10, 20]], solver=solver)
     state = world.step()
-    assert state.bodies["sword"].position == near([0, 0]) and state.removed == ["coin"]
+    assert state.bodies["sword"].position == near([0, 0]) and state.removed == ["target"]
 
 
 def test_a_family_does_not_meet_itself():

@@ -165,7 +165,7 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
         apply_controls(world, dt)
         if world.cache.has_zones:
             hold_ladders(world, scratch, dt)
-    if world.cache.moving_count > world.cache.mover_count:
+    if world.cache.has_platforms:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
     if world.cache.has_pairs and _has_whole_paths(scratch):

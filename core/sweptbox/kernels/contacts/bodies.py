@@ -49,7 +49,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
     solver = scratch.solver
     colliders = world.colliders
     motions = world.motions
-    has_platforms = world.cache.moving_count > world.cache.mover_count
+    has_platforms = world.cache.has_platforms
     # Being on the ground pins a body without a hold, but only a platform can crush a stack onto its floor.
     floor = 1 << side_of(solver.up) if solver.has_gravity and not has_platforms else 0
     solver.walled.count = solver.struck.count = 0

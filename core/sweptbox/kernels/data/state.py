@@ -2,6 +2,7 @@
 
 A body is a slot: the same index into several arrays. What every tick reads of it is in columns, the rest in records.
 A mover is a body that is not immovable. An immovable is a platform if it moves, and otherwise static.
+An attached body, which is one with a parent, is listed among the platforms.
 A body's solids are the level and the immovables, other than triggers, that it notices.
 """
 
@@ -383,6 +384,7 @@ class WorldCache(Record):
     has_triggers: bool
     has_zones: bool  # or had
     has_behaviours: bool  # or has had
+    has_platforms: bool  # other than attached bodies
     has_attached: bool  # an active body has a parent
     can_coast_whole: bool  # it is small, and has only movers that may coast; see `chunks.py`
     edit_count: int  # of `edited_slots`

@@ -95,7 +95,7 @@ def _is_carried(world: World, support: Collider) -> bool:
     if support.weight == IMMOVABLE:
         return is_platform(support)
     motion = world.motions[support.slot]
-    return motion.carrier >= 0 or (motion.unsettled and world.cache.moving_count > world.cache.mover_count)
+    return motion.carrier >= 0 or (motion.unsettled and world.cache.has_platforms)
 
 
 @kernel

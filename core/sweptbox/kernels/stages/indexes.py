@@ -77,7 +77,7 @@ def _count_moving_bodies(world: World) -> None:
     cache.mover_layers = cache.mover_masks = 0
     cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
     cache.moving_zone_count = 0
-    cache.has_attached = False
+    cache.has_platforms = cache.has_attached = False
     cache.always_keeps_tracks = cache.has_static_reporters
     for item in range(cache.moving_count):
         slot = cache.moving_slots[item]
@@ -90,7 +90,8 @@ def _count_moving_bodies(world: World) -> None:
         if body.weight == IMMOVABLE:
             has_parent = is_attached(world, slot)
             cache.has_attached |= has_parent
-            cache.platform_trigger_count += body.trigger and not has_parent
+            cache.has_platforms |= not has_parent
+            cache.platform_trigger_count += body.trigger
             continue
         cache.mover_count += 1
         cache.has_unsettled |= motion.unsettled

@@ -132,7 +132,7 @@ def _height_to_top(world: World, body: Collider, ladder: Collider) -> float:
 @kernel
 def _gather_platforms(world: World, scratch: Scratch) -> None:
     """Indexes the platforms where they begin the tick, unless that is done."""
-    if world.cache.moving_count > world.cache.mover_count and scratch.nearby.platforms.count == 0:
+    if world.cache.has_platforms and scratch.nearby.platforms.count == 0:
         index_platforms(world, scratch.nearby.platforms, scratch.staging)
 
 
@@ -381,8 +381,7 @@ def _apply_chosen_zones(world: World, scratch: Scratch, slot: int) -> None:
 @inlined
 def _defers_zones(world: World) -> bool:
     """Returns whether only sweeps read the dynamics of movers in this tick, so that coasting needs no override."""
-    has_platforms = world.cache.moving_count > world.cache.mover_count
-    return not (world.cache.has_pairs or world.cache.has_unsettled or has_platforms)
+    return not (world.cache.has_pairs or world.cache.has_unsettled or world.cache.has_platforms)
 
 
 @kernel
