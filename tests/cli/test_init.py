@@ -79,3 +79,13 @@ def test_nothing_is_written_for_a_level_that_does_not_load(run):
     write("a.tmx", "<map")
     assert run("show", "a.tmx", "--init")[0] == 1
     assert not Path("sweptbox.toml").exists()
+
+
+def test_guesses_and_unknown_objects_are_comments_that_no_name_can_leave(run):
+    write("a.ldtk", project([room("One", 'Coin"\n', "Zq\n[x]")]))
+    _, printed, _ = run("show", "a.ldtk", "--init")
+    assert 'player from "Player" x 1' in lines(printed, "guess")
+    text = Path("sweptbox.toml").read_text("utf-8")
+    assert written()["level"]["legend"] == {} and '# Left out until they have an entry: "Zq\\n[x]"' in text
+    guesses = [line.removeprefix("# ") for line in text.splitlines() if line.startswith('# "')]
+    assert tomllib.loads("\n".join(guesses)) == {"Player": "player", 'Coin"\n': "coin", "wall": "solid"}

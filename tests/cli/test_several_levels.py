@@ -75,9 +75,10 @@ def test_no_two_levels_share_a_picture(run, flags, folder):
 def test_each_file_has_its_own_game(run):
     for game, text in ("high", ""), ("low", "level.player.controller.jump_height = 9"), ("bad", "[x]"):
         write(f"{game}/a.txt", WALL)
-        write(f"{game}/sweptbox.toml", text)
+        write(f"{game}/sweptbox.toml", f'check.output = "out"\n{text}')
     _, printed, errors = run("check", "high/a.txt", "bad/a.txt", "low/a.txt")
     assert [row[1] for row in table(printed)[1:]] == ["passed", "error", "failed"]
+    assert sorted(map(str, Path().rglob("*.png"))) == ["high/out/a.sweptbox.png", "low/out/a.sweptbox.png"]
     assert lines(printed, "config") == ["high/sweptbox.toml", "low/sweptbox.toml"] and "bad/sweptbox.toml" in errors
 
 
@@ -96,3 +97,12 @@ def test_only_what_no_level_uses_gets_a_warning_and_only_one(run):
 def test_a_bad_flag_is_refused_once_before_any_level(run):
     code, printed, errors = run("check", "a.txt", "b.txt", "--dt", "0")
     assert (code, printed, errors.count("dt")) == (2, "", 1)
+
+
+def test_guesses_are_added_up_and_a_warning_is_printed_once(run):
+    write("a.ldtk", project([room("One", "Goal", "Zq"), room("Two", "Goal", "Goal", "Zq")]))
+    _, printed, _ = run("check", "a.ldtk", "--level", "all")
+    assert 'goal from "Goal" x 3' in lines(printed, "guess")
+    assert [warning.partition(":")[0] for warning in lines(printed, "warning") if "Zq" in warning] == ["every level"]
+    (first, _) = json.loads(run("check", "a.ldtk", "--level", "all", "--json")[1])["levels"]
+    assert {"name": "Goal", "became": "goal", "count": 1} in first["guesses"]

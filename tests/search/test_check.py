@@ -120,6 +120,7 @@ def test_every_setting_is_a_flag_and_json_has_the_numbers_that_were_used(check):
     found = json.loads(check(OPEN, "--json", "--player.controller.jump_height", "90", *flags)[1])
     assert (found["settings"], found["gravity"], found["goals"]) == (settings, [0, 2000], ["goal"])
     player = found["player"]
+    assert found["start"] == [40, 77]
     assert (player["size"], player["speed"], player["jump_height"], player["jump_speed"]) == ([16, 38], 280, 90, 600)
 
 

@@ -98,13 +98,9 @@ class Selection:
         self._config = config
         self._for_check = for_check
         self._configs: dict[Path, GameConfig] = {}
-        first_config = self._config_of(files[0])
-        self.options = self._options(first_config, ())
+        self.options = self._options(self._config_of(files[0]), ())
         """Those of the first file. They decide what is the same for all levels, such as the form of the output."""
         self.is_several = len(files) > 1 or self.options.get("level") == EVERY_LEVEL
-        self.output = self.options.get("output")
-        if self.output and "output" not in flags:
-            self.output = str(Path(first_config.name).parent / self.output)
 
     def __iter__(self) -> Iterator[ChosenLevel]:
         for file in self.files:
@@ -122,6 +118,12 @@ class Selection:
         if name and len(self.files) == 1:
             return name
         return f"{level.file}:{name}" if name else level.file
+
+    def output_of(self, level: ChosenLevel) -> Path:
+        """Returns a level's option `output`. In a game's file, that is measured from the file's folder."""
+        if "output" in self.flags or not level.options.get("output"):
+            return Path(self.flags.get("output", "."))
+        return Path(level.config.name).parent / Path(level.options["output"])
 
     def _config_of(self, file: str) -> GameConfig:
         path = None if self._config else find_config(Path(file).parent)

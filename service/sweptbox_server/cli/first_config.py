@@ -18,6 +18,7 @@ from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import Report
 from sweptbox.errors import SweptboxError
 from sweptbox.levels.advice import split_option
+from sweptbox.levels.description import join_names, quote
 from sweptbox_server.cli.choosing import ChosenLevel, Selection, find_config, name_in_config, short_path
 from sweptbox_server.cli.opening import APPLIED_IN_CHOOSING, find_player, open_level
 from sweptbox_server.cli.printing import print_line, printable
@@ -177,6 +178,10 @@ def _legend_table(given: Options, draft: Draft) -> Table:
         _add_comment(table, "Guessed, and in force without an entry. To change one, remove its # and edit it:")
     for name, kind in dict.fromkeys((guess["name"], guess["became"]) for guess in guesses):
         table.add(tomlkit.comment(f'{SingleKey(name, KeyType.Basic).as_string()} = "{kind}"'))
+    objects = [left_out for report in draft.reports for left_out in report.objects]
+    names = dict.fromkeys(left_out["class"] or left_out["name"] or left_out["layer"] for left_out in objects)
+    if names:
+        _add_comment(table, f"Left out until they have an entry: {join_names(map(quote, names))}")
     return table
 
 

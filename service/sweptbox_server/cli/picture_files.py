@@ -1,8 +1,8 @@
 """Names and saves the pictures of `show` and `check`."""
 
 import itertools
+import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from PIL.Image import Image
@@ -23,32 +23,38 @@ class PictureFiles:
     """
 
     def __init__(self, selection: Selection) -> None:
-        self._output = Path(selection.output or ".")
-        self._is_folder = self._output.is_dir() or not self._output.suffix
-        self._is_several = selection.is_several
+        self._selection = selection
         self._taken: set[str] = set()
 
     def save(self, picture: Image, level: ChosenLevel) -> Path:
         """Saves a level's picture, and returns its path."""
-        path = self._choose_path(level)
+        output = self._selection.output_of(level)
+        is_folder = os.path.isdir(output) or not output.suffix  # noqa: PTH112 (never raises)
+        stem = Path(level.file).stem
+        if not self._selection.is_several:
+            path = output / (stem + SUFFIX) if is_folder else output
+        else:
+            if level.name:
+                stem += "." + UNSAFE.sub("_", level.name)[:LONGEST_NAME]
+            first = output / stem if is_folder else output.with_name(f"{output.stem}.{stem}")
+            path = self._take_free_path(first, SUFFIX if is_folder else output.suffix)
         try:
-            if self._is_folder:
-                with suppress(FileExistsError):
-                    self._output.mkdir(parents=True)
+            if is_folder:
+                output.mkdir(parents=True, exist_ok=True)
             picture.save(path)
         except (OSError, ValueError) as error:
             raise InvalidInput(f"{path} cannot be written ({error}); give --output a path ending in .png") from None
         return path
 
-    def _choose_path(self, level: ChosenLevel) -> Path:
-        stem = Path(level.file).stem
-        if not self._is_several:
-            return self._output / (stem + SUFFIX) if self._is_folder else self._output
-        if level.name:
-            stem += "." + UNSAFE.sub("_", level.name)[:LONGEST_NAME]
-        numbered = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-        stem = next(name for name in numbered if name.casefold() not in self._taken)  # some disks ignore case
-        self._taken.add(stem.casefold())
-        if self._is_folder:
-            return self._output / (stem + SUFFIX)
-        return self._output.with_stem(f"{self._output.stem}.{stem}")
+    def _take_free_path(self, stem: Path, suffix: str) -> Path:
+        """Returns a path with a suffix, and with a number if another level has it already."""
+        numbers = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+        paths = (Path(f"{stem}{number}{suffix}") for number in numbers)
+        path = next(path for path in paths if _identity(path) not in self._taken)
+        self._taken.add(_identity(path))
+        return path
+
+
+def _identity(path: Path) -> str:
+    """Returns a text that is the same for all paths to one file, also on a disk that ignores letter case."""
+    return os.path.realpath(path).casefold()

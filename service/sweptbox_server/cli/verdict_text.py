@@ -35,6 +35,7 @@ def print_verdict(verdict: Verdict) -> None:
     """Prints the verdict on a single level."""
     result = verdict.reach
     print_numbers(verdict.player, verdict.settings.gravity)
+    print_line("start", *_with_positions(verdict, [verdict.player.id]))
     print_line("goals", join_first(_with_positions(verdict, verdict.goals), separator="; "))
     print_line("reached", f"{_reached_text(verdict)} targets")
     for id in [id for id in verdict.goals if id in result.reached][:NAMES_SHOWN]:

@@ -43,7 +43,7 @@ class Verdict:
     settings: Settings
     goals: list[str]
     positions: dict[str, tuple[float, ...]]
-    """Of the goals, and of the other targets that were not reached."""
+    """Of the player, the goals, and the other targets that were not reached."""
     sideways: list[str]
     """Those of the first goals whose routes go beyond a side of the level."""
     picture: Path
@@ -55,6 +55,7 @@ class Verdict:
             **asdict(self.reach),
             "goals": self.goals,
             "player": self.player._asdict(),
+            "start": self.positions[self.player.id],
             "gravity": self.settings.gravity,
             "settings": self.settings.model_dump(),
             "picture": str(self.picture),
@@ -80,7 +81,7 @@ def judge(world: World, level: ChosenLevel, pictures: PictureFiles) -> Verdict:
         player=PlayerNumbers.of(world.body(request.body), world.settings),
         settings=world.settings,
         goals=goals,
-        positions={id: world.body(id).position or () for id in (*goals, *result.unreached)},
+        positions={id: world.body(id).position or () for id in (request.body, *goals, *result.unreached)},
         sideways=[
             id for id in reached_goals[:NAMES_SHOWN] if _leaves_sideways(world, request.body, result.reached[id])
         ],
