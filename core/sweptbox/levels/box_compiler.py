@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.bodies import merge_fields
+from sweptbox.definitions.effects import EFFECT_FIELDS
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
@@ -57,11 +58,22 @@ class VoxelAxes:
         for name, value in fields.items():
             if name in NESTED and isinstance(value, Mapping):
                 changes[name] = self.to_3d(value)
+            elif name in EFFECT_FIELDS and isinstance(value, Mapping):
+                changes[name] = {target: self._effect_to_3d(effect) for target, effect in value.items()}
             elif name in SIZES + DIRECTIONS and _is_flat(value):
                 across, down = value
                 vector = self.place(across, across, self.sign * down) if name in SIZES else self.place(across, 0, -down)
                 changes[name] = tuple(vector.tolist())
         return {**fields, **changes}
+
+    def _effect_to_3d(self, effect: Any) -> Any:
+        """Returns an effect with its 2D velocity in 3D. It keeps the velocity along the rows, as along a null axis."""
+        velocity = effect.get("velocity") if isinstance(effect, Mapping) else None
+        parts = [np.nan if part is None else part for part in velocity] if isinstance(velocity, list | tuple) else None
+        if not parts or not _is_flat(parts):
+            return effect
+        vector = self.place(parts[0], np.nan, -parts[1]).tolist()
+        return {**effect, "velocity": tuple(None if np.isnan(part) else part for part in vector)}
 
 
 def _is_flat(value: Any) -> bool:

@@ -135,6 +135,7 @@ class LevelDescription:
     advice: str = "add some to solids"  # what to do if there are no solids
     list_left_out: Callable[[], list[LeftOut]] = list  # to be called once all bodies have ids
     body_ids: dict[Hashable, str] = field(default_factory=dict)  # by the `origin` of their spawns
+    targeted: set[Hashable] = field(default_factory=set)  # the origins that an effect is meant for, each by itself
     path_points: int = 0
     unused_keys: tuple[str, ...] = ()
     guess_counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what that became

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,10 +15,11 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, describe_error
+from sweptbox.kernels.data.behaviours import MAX_ANCESTORS
 from sweptbox.levels.body_copies import BodyCopies
+from sweptbox.levels.depth import body_in_3d
 from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
 from sweptbox.levels.paths import path_points, place_path
-from sweptbox.runtime.portable_math import sine_cosine
 
 PLAYER = "player"
 ENEMY = "enemy"
@@ -84,11 +86,13 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player))
     spawns = [prototype.spawn for prototype in prototypes]
     ids = _assign_ids(spawns, kinds, source)
+    if level.targeted:
+        _tell_targets_from_layers(ids, [spawns[kind] for kind in kinds.tolist()], level, source)
     for index in np.flatnonzero(np.array([spawn.origin is not None for spawn in spawns], bool)[kinds]).tolist():
         level.body_ids.setdefault(spawns[kinds[index]].origin, ids[index])
     bodies = [_checked_body(spawn, source.player) for spawn in spawns]
     if dimensions == 3:
-        bodies = [_to_3d(body) for body in bodies]
+        bodies = [body_in_3d(body) for body in bodies]
     places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kinds]
     in_cells = [in_cell and not _is_pinned(spawn, source.player) for spawn, in_cell in prototypes]
     follows_cell = np.array(in_cells, bool)[kinds]
@@ -96,8 +100,25 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     if np.abs(places).max(initial=0) > MAX_MAGNITUDE:
         far = np.flatnonzero((np.abs(places) > MAX_MAGNITUDE).any(axis=1))
         raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
-    others = [_to_3d(body) if dimensions == 3 else body for body in source.bodies]
+    others = [body_in_3d(body) if dimensions == 3 else body for body in source.bodies]
+    if any(body.parent for body in bodies):
+        bodies = _offset_from_parents(BodyCopies(bodies, kinds, ids, places, others), spawns)
     return BodyCopies(bodies, kinds, ids, places, others)
+
+
+def _offset_from_parents(copies: BodyCopies, spawns: list[Spawn]) -> list[Body]:
+    """Returns the models, in which an editor's object that has a parent and no offset stays where it is drawn."""
+    by_id = {body.id: body for body in copies}
+    models = []
+    for body, spawn in zip(copies.models, spawns, strict=True):
+        root = body
+        for _ in range(MAX_ANCESTORS):  # the scene refuses a longer chain, or a parent that is missing
+            root = by_id.get(root.parent, root) if root.parent else root
+        if body.parent and body.offset is None and spawn.origin is not None:
+            offset = np.subtract(body.position or 0.0, root.position or 0.0)
+            body = body.model_copy(update={"offset": tuple(offset.tolist())})
+        models.append(body)
+    return models
 
 
 def _collect_spawns(level: LevelDescription, player: Mapping[str, Any]) -> Placement:
@@ -221,28 +242,20 @@ def _assign_ids(spawns: list[Spawn], kinds: Integers, source: LevelSource) -> li
     return [id or next(free[kind]) for id, kind in zip(ids, kind_list, strict=True)]
 
 
-def _with_depth(vector: Any, depth: float | None = None) -> Any:
-    """Returns a 2D vector with a third part, which is its first by default. Any other value stays as it is."""
-    if not (isinstance(vector, tuple) and len(vector) == 2):
-        return vector
-    return (*vector, vector[0] if depth is None else depth)
+def layer_names(layer: Any) -> list[str]:
+    """Returns the names in a body's `layer`, which may not have been checked yet."""
+    return [name for name in (layer if isinstance(layer, list | tuple) else [layer]) if isinstance(name, str)]
 
 
-def _to_3d(body: Body) -> Body:
-    """Returns a flat body in 3D: as deep as it is wide, and centred on z = 0. Fields that are 3D already stay."""
-    vectors = ("position", "offset", "velocity", "acceleration", "surface_velocity")
-    changes = {name: _with_depth(getattr(body, name), 0.0) for name in vectors}
-    changes["size"] = _with_depth(body.size)
-    changes["damping"] = _with_depth(body.damping)
-    if isinstance(body.rotation, int | float):
-        changes["rotation"] = (0.0, 0.0, *sine_cosine(body.rotation / 2))
-    if body.path:
-        points = tuple(_with_depth(point, 0.0) for point in body.path.points)
-        changes["path"] = body.path.model_copy(update={"points": points})
-    if body.controller and body.controller.patrol:
-        patrol = body.controller.patrol.model_copy(update={"move": _with_depth(body.controller.patrol.move, 0.0)})
-        changes["controller"] = body.controller.model_copy(update={"patrol": patrol})
-    if body.zone:
-        zone = {"acceleration": _with_depth(body.zone.acceleration, 0.0), "damping": _with_depth(body.zone.damping)}
-        changes["zone"] = body.zone.model_copy(update=zone)
-    return body.model_copy(update=changes)
+def _tell_targets_from_layers(
+    ids: list[str], spawns: list[Spawn], level: LevelDescription, source: LevelSource
+) -> None:
+    """Renames the `door` that an effect refers to `door_1`, since as a target `door` is all that are on that layer."""
+    layers = [*(spawn.fields.get("layer") for spawn in spawns), *(body.layer for body in source.bodies)]
+    members = Counter(name for layer in layers for name in layer_names(layer))
+    taken = {*ids, *members, *(body.id for body in source.bodies if body.id)}
+    for index, spawn in enumerate(spawns):
+        id = ids[index]
+        is_own_layer = id in layer_names(spawn.fields.get("layer"))
+        if spawn.origin in level.targeted and spawn.stem != PLAYER and members[id] > is_own_layer:
+            ids[index] = next(free_ids(f"{id[:LONGEST_STEM]}_1", taken))

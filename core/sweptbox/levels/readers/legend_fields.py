@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, StrictStr, ValidationError
 
 from sweptbox.definitions.bodies import MAX_DATA_DEPTH
+from sweptbox.definitions.effects import EFFECT_FIELDS
 from sweptbox.definitions.values import Definition, Number
 from sweptbox.errors import InvalidLevel, describe_error
 from sweptbox.levels.description import quote
@@ -16,7 +17,6 @@ from sweptbox.levels.readers.fields import MAX_VALUES, EditorFields, Position, R
 from sweptbox.levels.readers.layers import Layer, LayerElement
 
 KEY_PREFIX = "$from:"  # of an effect's target that stands for those in a field
-EFFECTS = ("on_enter", "on_exit", "on_hit")
 TEXT_FIELDS = ("id", "layer", "mask", "data", "ignore", "parent")  # in any other, the text "40" is a number
 MAX_POINTS = 10_000  # of a path
 UNSET: Any = object()  # stands for a value that is to be left out
@@ -104,8 +104,14 @@ class BodyFiller:
                 both_are_tables = isinstance(filled.get(name), dict) and isinstance(item, dict)
                 filled[name] = filled[name] | item if both_are_tables else item
         lost_its_points = place == ("path",) and "points" in value and "points" not in filled
-        lost_its_effects = place and place[0] in EFFECTS and value and not filled
+        lost_its_effects = place and place[0] in EFFECT_FIELDS and value and not filled
         return UNSET if lost_its_points or lost_its_effects else filled
+
+    def targeted(self, body: Mapping[str, Any]) -> list[LayerElement]:
+        """Returns the objects that the body's effects name by a field."""
+        effects = [body[name] for name in EFFECT_FIELDS if isinstance(body.get(name), Mapping)]
+        names = [key.removeprefix(KEY_PREFIX) for targets in effects for key in targets if _is_from_key(key)]
+        return [target for name in names for item in _as_list(self._read(name)) for target in self.editor.find(item)]
 
     def _fill_list(self, parts: Any, place: Place) -> Any:
         """Returns a list with the object's fields in it. Among a path's points, a field may stand for several."""

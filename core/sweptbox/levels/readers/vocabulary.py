@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.effects import EFFECT_FIELDS
 from sweptbox.levels.description import LevelDescription, quote
 
 Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
@@ -95,6 +96,9 @@ BODY_FIELDS = {
         *("once", "events", "active", "gravity_scale", "damping", "response", "restitution"),
     )
 }
+# A game often means something else by these, such as the lifetime of a turret's shots. So they count only beside one of
+# the properties that make a body.
+BEHAVIOUR_FIELDS = {normalise(name): name for name in ("lifetime", *EFFECT_FIELDS)}
 
 
 def parse_bool(value: Any) -> bool | None:
@@ -155,9 +159,17 @@ def true_properties(properties: Mapping[str, Any]) -> Names:
 
 def body_fields(properties: Mapping[str, Any], level: LevelDescription) -> dict[str, Any]:
     """Returns the properties that are a body's fields. A game may use such a name otherwise, which is no error."""
+    fields = _fields_named(BODY_FIELDS, properties, level)
+    if fields.get("trigger") or fields.keys() & {"layer", "mask", "movability"}:
+        # An editor gives a number that was never set as 0.
+        fields |= {name: value for name, value in _fields_named(BEHAVIOUR_FIELDS, properties, level).items() if value}
+    return fields
+
+
+def _fields_named(names: Mapping[str, str], properties: Mapping[str, Any], level: LevelDescription) -> dict[str, Any]:
     fields = {}
     for written, value in properties.items():
-        name = BODY_FIELDS.get(normalise(written))
+        name = names.get(normalise(written))
         if name and value is not None:
             for reading in _possible_values(name, value):
                 with suppress(ValidationError):
