@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from servers import ROOM
-from sweptbox import Body, Input, World
+from sweptbox import Body, Effect, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable, transports
@@ -35,6 +35,21 @@ def local():
     made = World()
     made.load_level(ROOM)
     return made
+
+
+def test_effects_parents_and_lifetimes_give_what_local_ones_give(world, local):
+    spring = {"id": "spring", "radius": 30, "position": local.body("player").position, "trigger": True}
+    spring |= {"mask": "player", "on_enter": {"$other": {"velocity": (None, -300)}, "goal": Effect(active=False)}}
+    sword = Body(id="sword", radius=40, trigger=True, parent="player", lifetime=0.25)
+    for call in [
+        lambda twin: twin.add(spring, sword),
+        lambda twin: twin.update("spring", on_exit={"goal": Effect(position="$self"), "coin": {"position": (9, 9)}}),
+        lambda twin: outcome(twin.step(5)),
+        lambda twin: (twin.bodies(), twin.hash()),
+        lambda twin: twin.step(20).removed,
+    ]:
+        assert call(world) == call(local)
+    assert "sword" not in local.ids and not local.body("goal").active
 
 
 def outcome(state):

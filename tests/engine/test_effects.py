@@ -285,6 +285,16 @@ def test_many_springs_launch_all_their_balls_at_once():
     assert np.array_equal(world.velocities[1:], [(0, -500)] * 400)
 
 
+def test_copies_share_their_effects_for_as_long_as_any_is_left():
+    world = corridor(DOOR)
+    effects = {"door": {"active": False}} | {f"nothing_{number}": {} for number in range(40)}
+    ids = world.add_many(pad(None, 0, on_enter=effects), [(24 + 500 * number, -4) for number in range(300)][::-1])
+    assert world.simulation.worlds.length("effects") < 100
+    world.step(0, remove=ids[:-1], add=[pad(None, -50, on_enter={"a": {"active": False}})] * 50)
+    world.step(6, inputs=RIGHT)
+    assert (world.body("door").active, world.body("a").active) == (False, True)
+
+
 def test_format_5_opens_whole():
     world = World.from_snapshot((Path(__file__).parent / "format_5.snapshot").read_bytes())
     assert (world.tick, world.ids) == (13, ["a", "door", "gate", "sword", "ghost", "aura"])

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from servers import ROOM, crowd, refused, serving
-from sweptbox_client import Client, TooLarge
+from sweptbox_client import Client, QuotaExceeded, TooLarge
 
 LIMITS = {
     "ticks": 1000,
@@ -87,6 +87,15 @@ def test_a_step_ends_when_its_reply_is_full(server, room):
 
 def test_a_picture_is_scaled_to_the_limit(server, room):
     assert max(Image.open(io.BytesIO(server.send("GET", room + "/image.png").content)).size) <= 64
+
+
+def test_copies_count_with_all_that_their_body_holds():
+    lift = {"radius": 1, "movability": "immovable", "path": {"points": [(9, 9)] * 1000, "speed": 1}}
+    with serving("--max-memory-bytes", "5MB") as server, Client(server.url) as client:
+        world = client.create_world()
+        with pytest.raises(QuotaExceeded):
+            world.add_many(lift, [(0, 0)] * 200)
+        assert len(world.add_many({"radius": 1}, [(0, 0)] * 200)) == len(world.bodies())
 
 
 def test_one_budget_holds_for_every_way_to_take_memory():

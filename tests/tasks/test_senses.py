@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,32 @@ def test_a_taken_coin_is_gone_until_the_next_episode():
     batch = make([flat("Po o      G", player=SMALL)])
     assert patch(hold(batch, RIGHT, 7)[0])[4] == "......o...."
     assert patch(batch.reset())[4] == "......o.o.."
+
+
+KEYED = {
+    "k": {"body": {"layer": "coin", "trigger": True, "once": True, "on_enter": {"door": {"active": False}}}},
+    "D": {"body": {"id": "door", "movability": "immovable"}},
+    "T": {"body": {"trigger": True, "on_enter": {"goal": {"position": (104, 136)}}}},
+}
+
+
+@pytest.mark.parametrize("vary", [None, {"speed": (1, 1)}])
+def test_the_patch_follows_effects_until_the_next_episode(vary):
+    batch = make([flat("Pk DT     G", player=SMALL, legend=KEYED)], vary=vary)
+    assert patch(batch.look())[4] == "......o.#.."
+    assert patch(hold(batch, RIGHT, 2)[0])[4] == "..........."
+    assert patch(hold(batch, RIGHT, 10)[0])[4] == ".......G..."
+    twin = pickle.loads(pickle.dumps(batch))
+    assert patch(twin.look()) == patch(batch.look()) and hold(twin, RIGHT, 20)[0].terminated[0]
+    assert patch(batch.reset())[4] == "......o.#.."
+
+
+def test_a_level_with_effects_looks_like_one_without():
+    timer = {"radius": 1, "trigger": True, "mask": [], "position": (40, 40), "lifetime": 1000}
+    plain = make([BUSY])
+    changing = make([BUSY | {"bodies": [*BUSY.get("bodies", ()), timer]}])
+    for actions in random_actions("Platformer-v0", 200, 1):
+        np.testing.assert_array_equal(changing.step(actions).observations, plain.step(actions).observations)
 
 
 def test_the_state_of_a_walking_and_a_jumping_player():

@@ -1,7 +1,7 @@
 """Keeps the effects and the parents of one scene's bodies, and writes them into its table."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,16 @@ from sweptbox.simulation.ragged_arrays import RaggedArrays
 from sweptbox.simulation.templates import EFFECT_BYTES, Extras
 
 
+class StoredExtras(NamedTuple):
+    """The references of one template, which all its copies share."""
+
+    extras: Extras
+    names: list[str]
+    """Those that it has acquired."""
+    slots: dict[int, None]
+    """Of the bodies that have it: a set that keeps its order."""
+
+
 class Behaviours:
     """What the bodies of a scene refer to: the targets of their effects, and their parents."""
 
@@ -25,7 +35,8 @@ class Behaviours:
         self.names = NameTable()
         self.children: dict[str, dict[int, None]] = {}  # by the id of the parent: a set of slots that keeps its order
         self.owed_exits: dict[int, Effects] = {}  # by slot: the `on_exit` of removed bodies, for their last `exit`
-        self.referring: dict[int, tuple[str, ...]] = {}  # by slot: the names that it has acquired
+        self.stored: dict[int, StoredExtras] = {}  # by the identity of the extras
+        self._extras: dict[int, Extras] = {}  # by slot
         self._owed_count = 0  # of the effects in `owed_exits`
 
     def copy(self) -> Self:
@@ -33,7 +44,8 @@ class Behaviours:
         twin.names = self.names.copy()
         twin.children = {id: slots.copy() for id, slots in self.children.items()}
         twin.owed_exits = self.owed_exits.copy()
-        twin.referring = self.referring.copy()
+        twin.stored = {key: entry._replace(slots=entry.slots.copy()) for key, entry in self.stored.items()}
+        twin._extras = self._extras.copy()
         twin._owed_count = self._owed_count
         return twin
 
@@ -52,30 +64,41 @@ class Behaviours:
         layers: LayerBits,
     ) -> None:
         """Writes a body's effects and its parent. `slots` and `layers` say what names stand for at present."""
-        referred = []
+        entry = self.stored.setdefault(id(extras), StoredExtras(extras, [], {}))
 
         def refer(name: str) -> int:
-            referred.append(name)
+            entry.names.append(name)
             return self.names.acquire(table, name, slots, layers)
 
         behaviour = table.items("behaviours")[slot]
+        if not entry.slots:
+            if extras.parent:
+                refer(extras.parent)
+            if extras.has_effects:
+                ragged.put(table, "effects", slot, encode_effects(extras.effects, refer, table.dimensions))
+        elif extras.has_effects:
+            ragged.share(table, "effects", slot, next(reversed(entry.slots)))
+        behaviour.effect_count = extras.effect_count
         if extras.parent:
-            behaviour.parent = refer(extras.parent)
+            behaviour.parent = self.names.reference(extras.parent)
             self.children.setdefault(extras.parent, {})[slot] = None
-        effects = extras.effects
-        behaviour.effect_count = len(effects)
-        if effects:
-            ragged.put(table, "effects", slot, encode_effects(effects, refer, table.dimensions))
-        self.referring[slot] = tuple(referred)
+        entry.slots[slot] = None
+        self._extras[slot] = extras
 
-    def drop(self, table: Table, slot: int, parent: str | None = None) -> None:
+    def drop(self, table: Table, slot: int) -> None:
         """Undoes `store`, if that has been called for a slot."""
-        if slot not in self.referring:
+        extras = self._extras.pop(slot, None)
+        if extras is None:
             return
         table.items("behaviours")[slot].effect_count = 0  # a removed body may yet report an `exit`
-        for name in self.referring.pop(slot):
-            self.names.release(name)
         self._owed_count -= len(self.owed_exits.pop(slot, ()))
+        entry = self.stored[id(extras)]
+        del entry.slots[slot]
+        if not entry.slots:
+            del self.stored[id(extras)]
+            for name in entry.names:
+                self.names.release(name)
+        parent = extras.parent
         if parent:
             del self.children[parent][slot]
             if not self.children[parent]:

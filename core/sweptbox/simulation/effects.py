@@ -1,6 +1,7 @@
 """Finds the bodies that the targets of a scene's effects stand for."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -35,15 +36,16 @@ def unknown_targets(scene: Scene) -> list[UnknownTarget]:
     """Returns the targets and the positions of effects that name nothing, and so are passed over when they fire."""
     known = {SELF, OTHER} | {name for name in scene.behaviours.names.numbers if target_slots(scene, name)}
     unknown = []
-    for slot in sorted(scene.ragged.places["effects"]):
-        template = scene.templates[slot]
-        for field, target, effect in template.extras.effects if template else ():
+    for extras, _, slots in scene.behaviours.stored.values():
+        faults = []
+        for field, target, effect in extras.effects:
             if target not in known:
-                unknown.append(UnknownTarget(scene.ids[slot], field, target))
+                faults.append((field, target))
             place = effect.position
             if isinstance(place, str) and place not in (SELF, OTHER) and place not in scene.slots:
-                unknown.append(UnknownTarget(scene.ids[slot], f"{field}.{target}.position", place))
-    return unknown
+                faults.append((f"{field}.{target}.position", place))
+        unknown += [(slot, *fault) for slot in slots if scene.templates[slot] for fault in faults]
+    return [UnknownTarget(scene.ids[slot], field, name) for slot, field, name in sorted(unknown, key=itemgetter(0))]
 
 
 def written_ids(scene: Scene, events: Iterable[Event]) -> set[str]:

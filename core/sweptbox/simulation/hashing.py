@@ -49,11 +49,11 @@ def _hashed_bytes(scene: Scene, records: Array) -> bytearray:
 
 def _behaviour_bytes(scene: Scene, records: Array) -> bytes:
     """Returns the lifetimes, the parents and the effects of the bodies, which is nothing if none has any."""
-    references: list[Any] = list(scene.behaviours.still_owed(scene.links).items())
-    for slot in sorted(scene.behaviours.referring):
-        template = scene.templates[slot]
-        if template:
-            references.append((slot, template.extras.parent, template.extras.effects))
+    digests: dict[int, str] = {}
+    for extras, _, slots in scene.behaviours.stored.values():
+        digests |= dict.fromkeys(slots, hashlib.sha256(to_json((extras.parent, extras.effects))).hexdigest())
+    owed = scene.behaviours.still_owed(scene.links)
+    references = [(slot, digests[slot]) for slot in sorted(digests) if scene.templates[slot] or slot in owed]
     places = np.flatnonzero(records["dynamics"]["has_behaviour"])
     if not (references or len(places)):
         return b""

@@ -36,6 +36,10 @@ class NameTable:
             self.set_slot(table, name, slots.get(name, NOBODY))
             self.set_layers(table, [name], layers)
         self._uses[name] += 1
+        return self.reference(name)
+
+    def reference(self, name: str) -> int:
+        """Returns the kernels' reference to a name that is in use."""
         return self.numbers[name] + 1
 
     def release(self, name: str) -> None:

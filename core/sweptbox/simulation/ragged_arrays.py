@@ -2,6 +2,8 @@
 
 from typing import Self
 
+import numpy as np
+
 from sweptbox.runtime.tables import Array, Table, as_bytes
 
 # Each such span, and the component and the field that say where a body's items start in it
@@ -41,21 +43,35 @@ class RaggedArrays:
             places.pop(slot, None)
 
     def put(self, table: Table, name: str, slot: int, items: Array) -> None:
-        """Appends a body's list to a span. When that is full, it lays out all lists afresh, with room to spare."""
-        if self._used[name] + len(items) <= table.length(name):
-            self._append(table, name, slot, items)
-            return
-        lists = {owner: as_bytes(kept).copy() for owner, kept in self.lists(table, name).items()}
-        lists[slot] = items
-        table.reserve(name, sum(map(len, lists.values())) * 3 // 2)
-        self._used[name] = 0
-        for owner, kept in lists.items():
-            self._append(table, name, owner, kept)
+        """Appends a body's list to a span, which it compacts or lengthens if that is full."""
+        places = self.places[name]
+        places.pop(slot, None)
+        if self._used[name] + len(items) > table.length(name):
+            self._compact(table, name, len(items))
+        self._point(table, name, slot, self._append(table, name, items))
 
-    def _append(self, table: Table, name: str, slot: int, items: Array) -> None:
+    def share(self, table: Table, name: str, slot: int, owner: int) -> None:
+        """Gives a body the very list of another. It must be one that no kernel writes to."""
+        self._point(table, name, slot, self.places[name][owner])
+
+    def _compact(self, table: Table, name: str, more: int) -> None:
+        """Lays out all lists of a span afresh, with room for `more` items and then some."""
+        places = self.places[name]
+        old = as_bytes(table.first(name)).copy() if places else np.empty(0)
+        lists = {place.start: old[place] for place in places.values()}
+        table.reserve(name, (sum(map(len, lists.values())) + more) * 3 // 2)
+        self._used[name] = 0
+        moved = {start: self._append(table, name, items) for start, items in lists.items()}
+        for slot, place in places.items():
+            self._point(table, name, slot, moved[place.start])
+
+    def _append(self, table: Table, name: str, items: Array) -> slice:
         place = slice(self._used[name], self._used[name] + len(items))
         as_bytes(table.first(name))[place] = as_bytes(items)
+        self._used[name] = place.stop
+        return place
+
+    def _point(self, table: Table, name: str, slot: int, place: slice) -> None:
         component, field = START_FIELDS[name]
         setattr(table.items(component)[slot], field, place.start)
         self.places[name][slot] = place
-        self._used[name] = place.stop

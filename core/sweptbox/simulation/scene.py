@@ -510,8 +510,8 @@ class Scene:
         age = self.ragged.get(self.table, "traits", slot)["age"][0] if was_zone else self._next_zone_age
         if old and (old.path or old.extras is not NO_EXTRAS):
             self.ragged.clear(slot)
-            self.behaviours.drop(self.table, slot, old.extras.parent)
-        if new and new.extras is not NO_EXTRAS and new.has_behaviour:
+            self.behaviours.drop(self.table, slot)
+        if new and new.extras is not NO_EXTRAS and (new.extras.parent or new.extras.has_effects):
             self.behaviours.store(self.table, self.ragged, slot, new.extras, self.slots, self.layers)
         if new and (self._has_ignores or new.path or new.extras is not NO_EXTRAS):
             self._store_extras(slot, new, age)

@@ -43,6 +43,10 @@ class Extras(NamedTuple):
         return [(name, target, effects[target]) for name, effects in by_field.items() for target in effects]
 
     @property
+    def effect_count(self) -> int:
+        return len(self.on_enter or ()) + len(self.on_exit or ()) + len(self.on_hit or ())
+
+    @property
     def has_effects(self) -> bool:
         return bool(self.on_enter or self.on_exit or self.on_hit)
 
@@ -105,8 +109,7 @@ class Template(NamedTuple):
             size += MODEL_BYTES
         if self.extras.zone:
             size += 2 * MODEL_BYTES  # with its controller's
-        if self.extras.has_effects:
-            size += EFFECT_BYTES * len(self.extras.effects)
+        size += EFFECT_BYTES * self.extras.effect_count
         if self.path:
             size += MODEL_BYTES + POINT_BYTES * len(self.path.points)
         return size

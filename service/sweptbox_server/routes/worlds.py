@@ -14,6 +14,7 @@ from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
 from sweptbox.simulation.rollouts import RolloutJob
+from sweptbox.simulation.templates import template_of
 from sweptbox.storage.journal import WorldChange
 from sweptbox_client.wire import replies
 from sweptbox_client.wire.codec import encode, encode_reply, validate_id
@@ -224,7 +225,7 @@ async def add_many(context: Context, id: PathId, fields: Copies) -> replies.AddR
     positions = numbers_of(fields.positions)
     velocities = None if fields.velocities is None else numbers_of(fields.velocities)
     change = WorldChange("add_many", (fields.body, positions, velocities))
-    growth = growth_bytes(context, len(positions))
+    growth = growth_bytes(context, len(positions)) + len(positions) * template_of(fields.body).large_bytes
     cost = context.cost if len(positions) <= LIGHT_BODIES else max(context.cost, Cost.ORDINARY)
     return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), cost, growth)
 

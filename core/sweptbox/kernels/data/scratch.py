@@ -221,6 +221,8 @@ class PendingWrites(Record):
 
     solid: int  # the slot of any written body that was a solid or has become one, or NOBODY
     expected: int  # about how many writes there may be
+    listed_layers: int  # `Scratch.stack` has the slots of the bodies on these, which effects have had as targets
+    listed_count: int
     has_riders: bool  # the index of moving bodies holds the movers that stand on others
 
 

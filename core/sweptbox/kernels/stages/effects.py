@@ -102,6 +102,19 @@ def _write(world: World, scratch: Scratch, slot: int, effect: EffectRecord, dest
         log_once(world, slot)
 
 
+@kernel
+def _list_members(world: World, scratch: Scratch, layers: int) -> None:
+    """Lists the live bodies that are on some layers by name, so that many events need not each look at all bodies."""
+    count = 0
+    for slot in range(world.slot_count):
+        body = world.colliders[slot]
+        if body.layer & layers and body.layer != ALL_LAYERS and body.alive:
+            scratch.stack[count] = slot
+            count += 1
+    scratch.writes.listed_layers = layers
+    scratch.writes.listed_count = count
+
+
 @inlined
 def _apply(world: World, scratch: Scratch, effect: EffectRecord, reporter: int, other: int) -> None:
     """Applies an effect of one event to each body that its target stands for."""
@@ -110,9 +123,13 @@ def _apply(world: World, scratch: Scratch, effect: EffectRecord, reporter: int, 
     if target != NOBODY:
         _write(world, scratch, target, effect, destination)
     layer = world.names[effect.target - 1].layer if effect.target > 0 else 0
-    for slot in range(world.slot_count if layer else 0):
-        body = world.colliders[slot]
-        if body.layer & layer and body.layer != ALL_LAYERS and body.alive and slot != target:
+    if not layer:
+        return
+    if not layer & scratch.writes.listed_layers:
+        _list_members(world, scratch, layer | scratch.writes.listed_layers)
+    for item in range(scratch.writes.listed_count):
+        slot = scratch.stack[item]
+        if world.colliders[slot].layer & layer and slot != target:
             _write(world, scratch, slot, effect, destination)
 
 
@@ -136,6 +153,7 @@ def run_behaviours(world: World, scratch: Scratch, first_event: int, dt: float) 
     writes = scratch.writes
     writes.solid = NOBODY
     writes.has_riders = False
+    writes.listed_layers = 0
     writes.expected = log.event_count - first_event + cache.upkeep_count
 
     has_lost_ground = False
