@@ -89,8 +89,8 @@ def test_only_what_no_level_uses_gets_a_warning_and_only_one(run):
     write("sweptbox.toml", f'[level.legend]\n{legend}Exit = "goal"\nMien = "hazard"\n[per_level.Tow]\n[per_level.One]')
     code, printed, _ = run("check", "a.ldtk", "--level", "all")
     assert code == 0 and [warning for warning in lines(printed, "warning") if "These keys" in warning] == [
-        'These keys of the legend of sweptbox.toml name nothing in any level that was loaded: "Mien".',
-        'These keys of per_level of sweptbox.toml name no level that was loaded: "Tow".',
+        'These keys of the legend name nothing in any level that was loaded with sweptbox.toml: "Mien".',
+        'These keys of per_level name no level that was loaded with sweptbox.toml: "Tow".',
     ]
 
 
@@ -106,3 +106,12 @@ def test_guesses_are_added_up_and_a_warning_is_printed_once(run):
     assert [warning.partition(":")[0] for warning in lines(printed, "warning") if "Zq" in warning] == ["every level"]
     (first, _) = json.loads(run("check", "a.ldtk", "--level", "all", "--json")[1])["levels"]
     assert {"name": "Goal", "became": "goal", "count": 1} in first["guesses"]
+
+
+def test_a_grid_s_unused_characters_are_counted_over_the_files(run):
+    write("a.txt", FLAT.replace("G", "X"))
+    write("b.txt", FLAT.replace(" G", "cX"))
+    write("sweptbox.toml", 'level.legend = {X = "goal", c = "coin", M = "hazard"}')
+    (warning,) = lines(run("check", "a.txt", "b.txt")[1], "warning")
+    assert warning.endswith('in any level that was loaded with sweptbox.toml: "M".')
+    assert json.loads(run("check", "a.txt", "--json")[1])["unused_keys"] == ["c", "M"]

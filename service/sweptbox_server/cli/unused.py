@@ -52,11 +52,11 @@ class UnusedKeys:
         """Returns the warnings on all the levels together."""
         warnings = []
         for config, is_used in self._is_key_used.items():
-            place = f" of {config}" if config else ""
+            place = f" with {config}" if config else ""
             if keys := join_names(map(quote, _unused(is_used))):
-                warnings.append(f"These keys of the legend{place} name nothing in any level that was loaded: {keys}.")
+                warnings.append(f"These keys of the legend name nothing in any level that was loaded{place}: {keys}.")
             if keys := join_names(map(quote, _unused(self._is_section_used[config]))):
-                warnings.append(f"These keys of {PER_LEVEL}{place} name no level that was loaded: {keys}.")
+                warnings.append(f"These keys of {PER_LEVEL} name no level that was loaded{place}: {keys}.")
         return warnings
 
 
