@@ -165,6 +165,12 @@ def test_a_bad_parent_is_refused(step, named):
     assert world.hash() == before
 
 
+def test_parent_and_child_can_change_places_in_one_step():
+    world = make(SWORD | {"id": "a", "parent": None}, SWORD)
+    world.step(update={"a": {"parent": "sword"}, "sword": {"parent": None, "position": (50, 0)}})
+    assert world.body("a").position == (50, 0)
+
+
 def test_the_single_calls_refuse_a_missing_parent_too():
     world = armed()
     orphan = SWORD | {"id": None, "parent": "b"}

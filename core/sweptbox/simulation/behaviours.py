@@ -1,6 +1,6 @@
 """Keeps the effects and the parents of one scene's bodies, and writes them into its table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.memory import reserve_behaviours
 from sweptbox.simulation.names import NAME_BYTES, NameTable
 from sweptbox.simulation.ragged_arrays import RaggedArrays
-from sweptbox.simulation.templates import EFFECT_BYTES, Extras
+from sweptbox.simulation.templates import EFFECT_BYTES, NO_EXTRAS, Extras
 
 
 class StoredExtras(NamedTuple):
@@ -40,6 +40,8 @@ class Behaviours:
         self._owed_count = 0  # of the effects in `owed_exits`
 
     def copy(self) -> Self:
+        if self is NO_BEHAVIOURS:
+            return self
         twin = object.__new__(type(self))
         twin.names = self.names.copy()
         twin.children = {id: slots.copy() for id, slots in self.children.items()}
@@ -126,10 +128,36 @@ class Behaviours:
 
     def descendants(self, id: str, ids: list[str]) -> list[int]:
         """Returns the slots of all that is attached to a body, directly or not. `ids` has the id of each slot."""
-        found = sorted(self.children.get(id, ()))
-        for slot in found:  # the list grows meanwhile
-            found += sorted(self.children.get(ids[slot], ()))
-        return found
+        found: dict[int, None] = {}  # a set, since the updates of one step may pass through a circle
+        waiting = [id]
+        while waiting:
+            children = sorted(slot for slot in self.children.get(waiting.pop(), ()) if slot not in found)
+            found |= dict.fromkeys(children)
+            waiting += [ids[slot] for slot in children if ids[slot] in self.children]
+        return list(found)
+
+    def check_parents(
+        self, parents: Mapping[str, str | None], slots: Mapping[str, int], ids: list[str], leaving: Container[str] = ()
+    ) -> None:
+        """Refuses new or updated bodies, given as the parent of each id, if an attached one would have no root.
+
+        `slots` and `ids` are the scene's, and the bodies of `leaving` are removed from it first.
+        """
+
+        def exists(id: str) -> bool:
+            return id in parents or (id in slots and id not in leaving)
+
+        def parent_of(id: str) -> str | None:
+            return parents[id] if id in parents else self._extras.get(slots[id], NO_EXTRAS).parent
+
+        attached = [id for id, parent in parents.items() if parent]
+        heads = [id for id in attached if id in self.children and id not in leaving]
+        below = [ids[slot] for id in heads for slot in self.descendants(id, ids)]
+        check_ancestors(filter(exists, attached + below), exists, parent_of)
+
+
+NO_BEHAVIOURS = Behaviours()
+"""That of every scene in which no body has referred to another. It is never changed."""
 
 
 def owes_exit(links: Array, slot: int) -> bool:

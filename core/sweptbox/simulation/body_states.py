@@ -13,7 +13,8 @@ from sweptbox.definitions.values import Chunks
 from sweptbox.kernels.step_io import UNCONTROLLED, BodyReading, take_all_readings, take_readings
 from sweptbox.runtime.ctypes_views import field_struct
 from sweptbox.runtime.layouts import layout
-from sweptbox.simulation.scene import RECORDS_AT_ONCE, IdMap, Scene
+from sweptbox.simulation.ids import IdMap
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 
 BODIES_PER_CHUNK = 128  # whose objects are gone again before they can start a garbage collection
 CONTACT_FIELDS = ("boosts", "ground", "can_jump", "has_wall_normal", "on_ground", "on_wall", "on_ceiling")

@@ -1,11 +1,11 @@
 """The scene: all of one world that changes, which is its level, its bodies, their ids and its clock."""
 
-import heapq
 import math
 import weakref
 from array import array
 from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,8 @@ from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.definitions.effects import Effects
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
-from sweptbox.errors import Conflict, InvalidInput
+from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
-from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.edits import (
     BodyRecord,
     add_bodies,
@@ -31,7 +30,8 @@ from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.behaviours import Behaviours, check_ancestors, owes_exit
+from sweptbox.simulation.behaviours import NO_BEHAVIOURS, Behaviours, owes_exit
+from sweptbox.simulation.dead_slots import DeadSlots
 from sweptbox.simulation.encoding import (
     check_body,
     encode_path,
@@ -39,6 +39,7 @@ from sweptbox.simulation.encoding import (
     encode_traits,
     hash_id,
 )
+from sweptbox.simulation.ids import IdMap, choose_ids
 from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
 from sweptbox.simulation.memory import (
     capacity_of,
@@ -55,15 +56,7 @@ from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, t
 
 SLOT_BYTES = 200  # of Python's objects: an id with its entries
 RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
-
-
-class IdMap:
-    """A result's map from ids to rows. A scene holds it weakly for a moment, to learn whether a result still has it."""
-
-    __slots__ = ("__weakref__", "rows")
-
-    def __init__(self, rows: dict[str, int]) -> None:
-        self.rows = rows
+get_parent = attrgetter("parent")
 
 
 class Scene:
@@ -84,14 +77,14 @@ class Scene:
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
         self.ragged = RaggedArrays()
-        self.behaviours = Behaviours()
+        self.behaviours = NO_BEHAVIOURS
         self.generated = 0  # the number in the last generated id
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
         self.template_count = 0  # of all the small ones that it has had, so at least of those that it has
         self.large_bytes = 0  # of the large templates of its bodies
         self.dropped_bytes = 0  # of the templates that its bodies have given up
-        self._dead_slots: list[int] = []  # a heap
+        self._dead_slots = DeadSlots()
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent = RecentTemplates()
         self._indexable = 0  # immovables that the index of the bodies at rest is known to have room for
@@ -184,7 +177,7 @@ class Scene:
         twin.templates = self.templates[:]
         twin.ragged = self.ragged.copy()
         twin.behaviours = self.behaviours.copy()
-        twin._dead_slots = self._dead_slots[:]
+        twin._dead_slots = self._dead_slots.copy()
         twin._movers = self._movers[:]
         twin._recent = RecentTemplates()
         return twin
@@ -211,28 +204,6 @@ class Scene:
             if id not in (known or self.slots):
                 raise InvalidInput(f"{field}: there is no body {id!r} in this world")
 
-    def choose_ids(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:
-        """Returns the wanted ids with one generated for each None, and what `generated` would be after that.
-
-        The ids of the bodies in `leaving` count as free.
-        """
-        live = self.slots
-        taken: set[str] = set()
-        for name in filter(None, wanted):
-            if name in taken or (name in live and name not in leaving):
-                raise Conflict(f"id: there is already a body {name!r}; choose another id, or leave it out")
-            taken.add(name)
-        ids = []
-        generated = self.generated
-        for id in wanted:
-            while id is None:
-                generated += 1
-                name = f"body_{generated}"
-                if name not in taken and (name not in live or name in leaving):
-                    id = name
-            ids.append(id)
-        return ids, generated
-
     def layers_with(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> LayerBits:
         """Returns the layers that the scene would have with these bodies, and without those of some slots."""
         uses: dict[Layers, None] = {}  # a set that keeps its order
@@ -249,33 +220,17 @@ class Scene:
 
     def set_layers(self, layers: LayerBits) -> None:
         """Takes on other layer names, under which the bodies' bits must mean what they did."""
-        if layers is not self.layers:
+        if layers is not self.layers and self.behaviours is not NO_BEHAVIOURS:
             self.behaviours.names.set_layers(self.table, [*self.layers.positions, *layers.positions], layers)
-            self.layers = layers
+        self.layers = layers
 
-    def parent_of(self, id: str) -> str | None:
-        parent: str | None = self.templates[self.slots[id]].extras.parent
-        return parent
+    def check_parents(self, parents: Mapping[str, str | None], leaving: Container[str] = ()) -> None:
+        """Refuses new or updated bodies, given as the parent of each id, if an attached one would have no root."""
+        self.behaviours.check_parents(parents, self.slots, self.ids, leaving)
 
     def descendants(self, id: str) -> list[int]:
         """Returns the slots of all that is attached to a body, directly or not."""
         return self.behaviours.descendants(id, self.ids) if id in self.behaviours.children else []
-
-    def check_parents(self, parents: Mapping[str, str | None], leaving: Container[str] = ()) -> None:
-        """Refuses new or updated bodies, given as the parent of each id, if an attached one would have no root.
-
-        The bodies of `leaving` are removed first.
-        """
-
-        def exists(id: str) -> bool:
-            return id in parents or (id in self.slots and id not in leaving)
-
-        def parent_of(id: str) -> str | None:
-            return parents[id] if id in parents else self.parent_of(id)
-
-        attached = [id for id, parent in parents.items() if parent]
-        below = [self.ids[slot] for id in attached if id not in leaving for slot in self.descendants(id)]
-        check_ancestors(filter(exists, attached + below), exists, parent_of)
 
     def admit(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> list[Template]:
         """Checks bodies against this scene, takes on their layer names, and returns their templates.
@@ -305,9 +260,9 @@ class Scene:
             return self._add_body_copies(bodies)
         if not bodies:
             return []
-        ids, generated = self.choose_ids([body.id for body in bodies])
-        if any(body.parent for body in bodies):
-            self.check_parents({id: body.parent for id, body in zip(ids, bodies, strict=True)})
+        ids, generated = choose_ids([body.id for body in bodies], self.slots, self.generated)
+        if any(map(get_parent, bodies)):
+            self.check_parents(dict(zip(ids, map(get_parent, bodies), strict=True)))
         self.add_admitted(ids, bodies, self.admit(bodies))
         self.generated = generated
         return ids
@@ -349,7 +304,7 @@ class Scene:
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         """Adds a copy of a body at each position, and returns their generated ids."""
-        ids, generated = self.choose_ids([None] * len(positions))
+        ids, generated = choose_ids([None] * len(positions), self.slots, self.generated)
         if body.parent and ids:
             self.check_parents({ids[0]: body.parent})
         templates = self.admit([body])
@@ -365,7 +320,7 @@ class Scene:
         self._add_many(copies.ids, templates, copies.kinds, *copies.vectors(self.dimensions))
         ids = copies.ids + self.add(copies.others)
         if self.behaviours.children:
-            check_ancestors(ids, self.slots.__contains__, self.parent_of)
+            self.check_parents({id: self.templates[slot].extras.parent for id, slot in self.slots.items()})
             self._follow_parents(self.slots.values())
         return ids
 
@@ -393,11 +348,12 @@ class Scene:
 
         `kinds` has each body's index in `templates` and `encoded`. `finish` completes the records of each part.
         """
-        last_slots = np.full(len(templates), -1)
-        np.maximum.at(last_slots, kinds, slots)
-        for kind, template in enumerate(templates):
-            if template.controller or template.has_behaviour:
-                self._reserve_components(int(last_slots[kind]), template)
+        kinds_with_components = [kind for kind, body in enumerate(templates) if body.controller or body.has_behaviour]
+        if kinds_with_components:
+            last_slots = np.zeros(len(templates), np.int64)
+            np.maximum.at(last_slots, kinds, np.array(slots, np.int64))
+            for kind in kinds_with_components:
+                self._reserve_components(int(last_slots[kind]), templates[kind])
         earlier_movers = self._movers[:]  # a later part must leave the saved state of the first as it is
         for first in range(0, len(slots), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
@@ -411,8 +367,9 @@ class Scene:
         """Notes the ids and the templates of bodies that have just been stored."""
         self._own_slots().update(zip(ids, slots, strict=True))
         names = self.behaviours.names
-        for id in filter(names.numbers.__contains__, ids if names.numbers else ()):
-            names.set_slot(self.table, id, self.slots[id])
+        if names.numbers:
+            for id in filter(names.numbers.__contains__, ids):
+                names.set_slot(self.table, id, self.slots[id])
         simple = None  # the last template, if its bodies need nothing of `_set_template` but a place among the movers
         is_mover = False
         for slot, id, template in zip(slots, ids, templates, strict=True):
@@ -461,16 +418,23 @@ class Scene:
 
     def _forget(self, slot: int) -> None:
         del self._own_slots()[self.ids[slot]]
-        heapq.heappush(self._dead_slots, slot)
+        self._dead_slots.add(slot)
         on_exit = self.templates[slot].extras.on_exit
-        self.behaviours.names.set_slot(self.table, self.ids[slot], state.NOBODY)
         self._set_template(slot, None)
-        if on_exit and owes_exit(self.links, slot):
-            self.keep_exit(slot, on_exit)
+        if self.behaviours is not NO_BEHAVIOURS:
+            self.behaviours.names.set_slot(self.table, self.ids[slot], state.NOBODY)
+            if on_exit and owes_exit(self.links, slot):
+                self.keep_exit(slot, on_exit)
+
+    def _own_behaviours(self) -> Behaviours:
+        """Returns `behaviours` ready to be changed."""
+        if self.behaviours is NO_BEHAVIOURS:
+            self.behaviours = Behaviours()
+        return self.behaviours
 
     def keep_exit(self, slot: int, on_exit: Effects) -> None:
         """Gives a dead slot the effects of the `exit` that it has yet to report."""
-        self.behaviours.keep_exit(self.table, self.ragged, slot, on_exit, self.slots, self.layers)
+        self._own_behaviours().keep_exit(self.table, self.ragged, slot, on_exit, self.slots, self.layers)
 
     def set_level(self, level_index: LevelIndex, corners: Array) -> None:
         """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
@@ -511,8 +475,8 @@ class Scene:
         if old and (old.path or old.extras is not NO_EXTRAS):
             self.ragged.clear(slot)
             self.behaviours.drop(self.table, slot)
-        if new and new.extras is not NO_EXTRAS and (new.extras.parent or new.extras.has_effects):
-            self.behaviours.store(self.table, self.ragged, slot, new.extras, self.slots, self.layers)
+        if new and new.extras is not NO_EXTRAS and new.extras.refers:
+            self._own_behaviours().store(self.table, self.ragged, slot, new.extras, self.slots, self.layers)
         if new and (self._has_ignores or new.path or new.extras is not NO_EXTRAS):
             self._store_extras(slot, new, age)
         if old and new and new.extras.zone and not was_zone:  # it is older than the zones that were added after it
@@ -558,33 +522,18 @@ class Scene:
 
     def _take_slots(self, count: int) -> list[int]:
         """Returns slots for new bodies: dead ones first, and then new ones."""
-        slots = self._take_dead_slots(count) if self._dead_slots else []
+        slots = []
+        if self._dead_slots:
+            slots = self._dead_slots.take(count, self.links.tolist() if self.table.record.link_count else ())
+        if self.behaviours.owed_exits:
+            for slot in self.behaviours.owed_exits.keys() & slots:
+                self.ragged.clear(slot)
+                self.behaviours.drop(self.table, slot)
         missing = count - len(slots)
         if missing:
             slots += range(len(self.ids), len(self.ids) + missing)
             self._append_slots([""] * missing)
         return slots
-
-    def _take_dead_slots(self, count: int) -> list[int]:
-        """Returns up to `count` of the lowest dead slots, except those whose bodies still owe an `exit`."""
-        linked = set()
-        for key in self.links.tolist() if self.table.record.link_count else ():
-            linked.add(key >> SLOT_BITS & SLOT_MASK)
-            linked.add((key & SLOT_MASK) + state.LEVEL)
-        free: list[int] = []
-        owing: list[int] = []
-        while self._dead_slots and len(free) < count:
-            slot = heapq.heappop(self._dead_slots)
-            if slot in linked:
-                owing.append(slot)
-            else:
-                free.append(slot)
-        for slot in owing:
-            heapq.heappush(self._dead_slots, slot)
-        for slot in self.behaviours.owed_exits.keys() & free:
-            self.ragged.clear(slot)
-            self.behaviours.drop(self.table, slot)
-        return free
 
     def _append_slots(self, ids: list[str]) -> None:
         self.ids += ids

@@ -50,8 +50,14 @@ class Extras(NamedTuple):
     def has_effects(self) -> bool:
         return bool(self.on_enter or self.on_exit or self.on_hit)
 
+    @property
+    def refers(self) -> bool:
+        """Whether it names other bodies by an effect or as its parent."""
+        return bool(self.on_enter or self.on_exit or self.on_hit or self.parent)
+
 
 NO_EXTRAS = Extras()
+NO_EFFECTS = (None,) * len(EFFECT_FIELDS)
 
 
 class Template(NamedTuple):
@@ -82,42 +88,18 @@ class Template(NamedTuple):
     """The names of the fields that were set."""
     subclassed: Body | None
     """The body itself, if it is of a subclass, which may have more fields."""
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it holds no models or extras, which are large and slow to compare."""
-        return self.controller is None and self.path is None and self.extras is NO_EXTRAS and self.subclassed is None
+    large_bytes: int
+    """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
 
     @property
     def has_behaviour(self) -> bool:
         """Whether it has effects, a parent or a lifetime."""
-        extras = self.extras
-        return self.lifetime is not None or (extras is not NO_EXTRAS and bool(extras.parent or extras.has_effects))
-
-    @property
-    def large_bytes(self) -> int:
-        """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
-        names = 0 if type(self.layer) is str else len(self.layer)
-        if type(self.mask) is not str:
-            names += len(self.mask)
-        if names <= FEW_NAMES and self.is_plain:
-            return 0
-        size = TEMPLATE_BYTES + NAME_BYTES * (names + len(self.extras.ignore)) + len(self.extras.data or b"")
-        if self.controller:
-            size += MODEL_BYTES
-        if self.subclassed:
-            size += MODEL_BYTES
-        if self.extras.zone:
-            size += 2 * MODEL_BYTES  # with its controller's
-        size += EFFECT_BYTES * self.extras.effect_count
-        if self.path:
-            size += MODEL_BYTES + POINT_BYTES * len(self.path.points)
-        return size
+        return self.lifetime is not None or (self.extras is not NO_EXTRAS and self.extras.refers)
 
     def fields(self, live: Mapping[str, Any]) -> dict[str, Any]:
         """Returns all of a body's fields, with these laid over them."""
         fields = vars(self.subclassed or _BLANK).copy()
-        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last three are not a body's
+        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last four are not a body's
         fields.update(live)
         extras = self.extras
         if extras is not NO_EXTRAS or self.subclassed:
@@ -131,7 +113,7 @@ class Template(NamedTuple):
         return rebuild(self.subclassed or _BLANK, self.fields(live), {*self.fields_set, *live})
 
 
-BODY_FIELDS = Template._fields[:-3]
+BODY_FIELDS = Template._fields[:-4]
 _BLANK = Body(radius=1)
 
 
@@ -146,17 +128,47 @@ def _shared(names: frozenset[str]) -> frozenset[str]:
     return names
 
 
+def _extras_of(body: Body) -> Extras:
+    fields = vars(body)  # several times quicker than a model's attributes
+    has_effects = fields["on_enter"] or fields["on_exit"] or fields["on_hit"]
+    has_traits = fields["zone"] or any(fields["surface_velocity"] or ())
+    data = fields["data"]
+    if not (has_effects or has_traits or fields["parent"] or fields["ignore"]) and data is None:
+        return NO_EXTRAS
+    if data is not None:
+        data = bytes(memoryview(orjson.dumps(data)))  # without its spare room
+    effects = _copy_effects(body) if has_effects else NO_EFFECTS
+    return Extras._make(
+        (fields["zone"], fields["surface_velocity"], fields["ignore"], data, *effects, fields["parent"])
+    )
+
+
+def _large_bytes(fields: Mapping[str, Any], extras: Extras, is_subclassed: bool) -> int:
+    """Returns the `large_bytes` of a body's template."""
+    names = 0 if type(fields["layer"]) is str else len(fields["layer"])
+    if type(fields["mask"]) is not str:
+        names += len(fields["mask"])
+    path = fields["path"]
+    models = (fields["controller"] is not None) + (path is not None) + is_subclassed
+    if names <= FEW_NAMES and not models and extras is NO_EXTRAS:
+        return 0
+    size = TEMPLATE_BYTES + NAME_BYTES * names + MODEL_BYTES * models
+    if path:
+        size += POINT_BYTES * len(path.points)
+    if extras is not NO_EXTRAS:
+        size += NAME_BYTES * len(extras.ignore) + len(extras.data or b"") + EFFECT_BYTES * extras.effect_count
+        size += 2 * MODEL_BYTES if extras.zone else 0  # with its controller's
+    return size
+
+
 def template_of(body: Body) -> Template:
     """Returns the template of a body."""
-    fields_set = _shared(frozenset(body.model_fields_set))
-    extras = NO_EXTRAS
-    refers = body.on_enter or body.on_exit or body.on_hit or body.parent
-    if refers or body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
-        data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
-        on_enter, on_exit, on_hit = _copy_effects(body)
-        extras = Extras(body.zone, body.surface_velocity, body.ignore, data, on_enter, on_exit, on_hit, body.parent)
-    values = map(vars(body).__getitem__, BODY_FIELDS)
-    return Template._make((*values, extras, fields_set, None if type(body) is Body else body))
+    fields = vars(body)
+    fields_set = _shared(frozenset(body.__pydantic_fields_set__))
+    extras = _extras_of(body)
+    subclassed = None if type(body) is Body else body
+    large_bytes = _large_bytes(fields, extras, subclassed is not None)
+    return Template._make((*map(fields.__getitem__, BODY_FIELDS), extras, fields_set, subclassed, large_bytes))
 
 
 Model = TypeVar("Model", bound=Definition)

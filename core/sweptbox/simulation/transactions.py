@@ -9,6 +9,8 @@ from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox.levels.edits import edited_level
 from sweptbox.simulation.bodies import Update, apply_update, check_update, merged_body
 from sweptbox.simulation.encoding import check_body
+from sweptbox.simulation.ids import choose_ids
+from sweptbox.simulation.scene import get_parent
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.world_simulation import Simulation
 
@@ -60,10 +62,11 @@ class EditTransaction:
         for id, update in self.updated.items():
             new_bodies.append(update.body)
             replaced.add(scene.slots[id])
-        if any(body.parent for body in (*self.added.values(), *new_bodies)):
+        edited_bodies = [*self.added.values(), *new_bodies]
+        if any(map(get_parent, edited_bodies)):
             bodies = self.added | {id: update.body for id, update in self.updated.items()}
             scene.check_parents({id: body.parent for id, body in bodies.items()}, self.removed)
-        self._layers = scene.layers_with([*self.added.values(), *new_bodies], replaced)
+        self._layers = scene.layers_with(edited_bodies, replaced)
         self._level = None
         if edits.erase or edits.fill:
             self._level = edited_level(scene.level_index, edits, scene.settings, limits, claim)
@@ -85,7 +88,7 @@ class EditTransaction:
             wanted.append(id)
             if id:
                 taken.add(id)
-        ids, self._generated = scene.choose_ids(wanted, self.removed)
+        ids, self._generated = choose_ids(wanted, scene.slots, scene.generated, self.removed)
         return dict(zip(ids, bodies, strict=True))
 
     def _check_update(self, id: str, changes: dict[str, object]) -> None:
