@@ -169,7 +169,7 @@ def test_a_crate_that_is_pushed_into_a_corner_is_lost():
 
 
 def test_a_lost_crate_is_found_among_too_many_others_to_try_together(monkeypatch):
-    monkeypatch.setattr("sweptbox.search.soft_locks.MAX_JOINT_STATES", 100)
+    monkeypatch.setattr("sweptbox.search.passes.MAX_EXACT_STATES", 100)
     assert len(soft_locks(crate_room({"size": (4, 4), "position": (220, -62)}))) == 1
 
 

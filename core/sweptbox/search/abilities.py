@@ -1,4 +1,4 @@
-"""What the agent can do: its actions, estimates of its range, the passages that it barely fits, and where it can go.
+"""What the agent can do: its actions, estimates of its range, and the passages that it barely fits.
 
 The estimates only set the sizes of cells and margins. Whether a move works is always decided by the real tick.
 """
@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from sweptbox.definitions.effects import Effect
 from sweptbox.levels.boxes import are_rotated
 from sweptbox.runtime.tables import Array
-from sweptbox.search.classification import BodyColumns, BodyGroups
+from sweptbox.search.body_columns import BodyColumns
+from sweptbox.search.classification import BodyGroups
 from sweptbox.search.kernels.state import (
     AIMED,
     BOOST,
@@ -24,7 +26,6 @@ from sweptbox.search.kernels.state import (
     HOP,
     JUMP,
     RELEASED,
-    TARGET,
 )
 from sweptbox.simulation.scene import Scene
 
@@ -60,6 +61,8 @@ class Abilities(NamedTuple):
     least_side: float
     speeds: Array
     """Along each axis, the most that its inputs give it."""
+    throw_range: Array
+    """Along each axis, how far a spring can take it."""
     margin: Array
     """Along each axis, how far it can go beyond everything and still come back."""
     jump_range: Array
@@ -70,8 +73,25 @@ class Abilities(NamedTuple):
     """Whether a zone can let it steer along gravity's axis."""
 
 
-def estimate_abilities(scene: Scene, slot: int) -> Abilities:
-    """Estimates a body's speed and range from its controller, treating a jump as a parabola."""
+def _throw_range(scene: Scene, slot: int, effects: list[Effect], gravity: float) -> Array:
+    """Returns how far, along each axis, the strongest spring can take a body before it falls back or can turn round."""
+    settings = scene.table.record.settings
+    control = scene["controls"][slot]
+    velocities = [[part or 0.0 for part in effect.velocity] for effect in effects if effect.velocity]
+    speeds = np.abs(np.reshape(velocities, (-1, scene.dimensions))).max(axis=0, initial=0.0)
+    braking = float(control["acceleration"] + control["deceleration"]) if control["acceleration"] > 0 else np.inf
+    distances = speeds * settings.dt + speeds * speeds / (2 * braking)
+    if gravity:
+        rise = speeds[settings.vertical]
+        distances += control["speed"] * 2 * rise / gravity
+        distances[settings.vertical] = rise * rise / (2 * gravity)
+    return np.asarray(distances)
+
+
+def estimate_abilities(scene: Scene, groups: BodyGroups) -> Abilities:
+    """Estimates the agent's speed and range from its controller and the effects on it. A jump is a parabola."""
+    slot = groups.agent
+    effects = [rule.effect for rule in groups.rules if slot in rule.targets]
     world = scene.table.record
     control = scene["controls"][slot]
     size = 2 * BodyColumns(scene).extent[slot]
@@ -80,11 +100,13 @@ def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     falls_along = is_vertical & (gravity > 0)
     speed = float(control["speed"])
     jump_speed = float(max(control["jump_speed"], control["wall_jump_up"]))
-    boosts = min(int(control["boosts"]), MAX_RETURN_BOOSTS)
+    boosts = min(max([int(control["boosts"]), *(effect.boosts or 0 for effect in effects)]), MAX_RETURN_BOOSTS)
     jump_height = jump_speed * jump_speed / (2 * gravity) if gravity else 0.0
     jump_seconds = 2 * jump_speed / gravity if gravity else 0.0
     vertical_speed = max(jump_speed, math.sqrt(2 * gravity * size.max()))
     jump_length = speed * (jump_seconds or SECONDS_WITHOUT_JUMP)
+
+    throw = _throw_range(scene, slot, effects, gravity)
 
     zones = [template.extras.zone for template in scene.templates if template and template.extras.zone]
     controls = [control, *(traits["control"][0] for traits in scene.ragged.lists(scene.table, "traits").values())]
@@ -92,8 +114,9 @@ def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     return Abilities(
         least_side=float(size.min()),
         speeds=np.where(falls_along, vertical_speed, speed or size.min()),
+        throw_range=throw,
         margin=2 * size + np.where(is_vertical, jump_height * boosts, speed * jump_seconds * boosts / 2),
-        jump_range=2 * size + np.where(falls_along, jump_height * (1 + boosts), jump_length),
+        jump_range=2 * size + throw + np.where(falls_along, jump_height * (1 + boosts), jump_length),
         top_speed=max(top_speed, jump_speed),
         climbs=any(zone.grab or zone.gravity_scale == 0 for zone in zones),
     )
@@ -170,27 +193,3 @@ def find_ledges(scene: Scene, slot: int) -> Array:
         bodies.centre[one_way] @ up + bodies.extent[one_way] @ np.abs(up),
     ]
     return np.unique(np.concatenate(heights) + bodies.extent[slot] @ np.abs(up))
-
-
-def search_bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
-    """Returns the low and high corner of all places where the agent can touch a target, a zone or any ground."""
-    bodies = BodyColumns(scene)
-    roles = groups.roles[1:]
-    falling = bodies.movable & (
-        scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.settings.gravity != 0
-    )
-    counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
-    counted[groups.agent] = True
-    centres = bodies.centre[counted]
-    extents = bodies.extent[counted]
-    points = [centres - extents, centres + extents]
-    for slot, waypoints in scene.paths.items():
-        points += [waypoints["centre"] - bodies.extent[slot], waypoints["centre"] + bodies.extent[slot]]
-    report = scene.level_index.report
-    if report and report.box_bounds:
-        points.append(np.cumsum(np.reshape(report.box_bounds, (2, 3)), axis=0))
-    low = np.vstack(points).min(axis=0)
-    high = np.vstack(points).max(axis=0)
-    corners = np.vstack([scene.level_index.edges.reshape(-1, 2), low[:2], high[:2]])
-    low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
-    return low - bodies.extent[groups.agent], high + bodies.extent[groups.agent]

@@ -1,69 +1,20 @@
 """Classifies a world's bodies by what they are to a search, so that a node stores only those the agent can change."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from sweptbox.definitions.reach import ReachRequest
-from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, ONCE
+from sweptbox.kernels.data.state import LEVEL_BIT
 from sweptbox.runtime.tables import Array
-from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, GOAL, TARGET
+from sweptbox.search.body_columns import BodyColumns
+from sweptbox.search.effect_rules import EffectRule, list_rules
+from sweptbox.search.influence import Influence
+from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, GOAL, SWITCHES, TARGET
 from sweptbox.simulation.layers import as_names
 from sweptbox.simulation.scene import Scene
 
 GOAL_LAYER = "goal"
-
-
-class BodyColumns:
-    """Views of a scene's columns, by slot. Its methods take and return sets of bodies, as arrays of booleans."""
-
-    def __init__(self, scene: Scene) -> None:
-        count = len(scene.ids)
-        colliders = scene["colliders"]
-        self.layer = colliders["layer"][:count]
-        self.mask = colliders["mask"][:count]
-        self.centre = colliders["centre"][:count]
-        self.extent = colliders["extent"][:count]
-        self.active = colliders["active"][:count]
-        self.alive = colliders["alive"][:count]
-        self.moves = colliders["moves"][:count]
-        self.trigger = colliders["trigger"][:count]
-        self.once = colliders["once"][:count]
-        self.reports = colliders["reports"][:count]
-        self.one_way = colliders["one_way"][:count]
-        self.movable = colliders["weight"][:count] != IMMOVABLE
-        self.zone = scene["dynamics"]["is_zone"][:count]
-        self.controlled = scene["dynamics"]["controlled"][:count]
-        self.cycles = (scene["dynamics"]["path_length"][:count] > 0) & (scene["dynamics"]["path_mode"][:count] != ONCE)
-
-    def on_layers(self, bits: int) -> Any:
-        """Returns the bodies that are on any of some layers."""
-        return self.layer & bits != 0
-
-    def noticing(self, others: Array) -> Any:
-        """Returns the bodies whose mask has a layer of one of the others."""
-        return self.mask & np.bitwise_or.reduce(self.layer[others]) != 0
-
-    def noticed_by(self, others: Array) -> Any:
-        """Returns the bodies with a layer that is in the mask of one of the others."""
-        return self.on_layers(np.bitwise_or.reduce(self.mask[others]))
-
-    def disturbed_by(self, others: Array) -> Any:
-        """Returns the bodies that one of the others can stop, push, use up, or hold in its zone."""
-        solids = others & ~self.trigger
-        stopped = np.where(self.trigger, self.noticing(solids & ~self.movable), self.noticing(solids))
-        held = self.noticed_by(others & self.zone)
-        used_up = self.once & self.noticing(others)
-        return (self.movable & (stopped | held)) | used_up
-
-    def disturbing(self, others: Array) -> Any:
-        """Returns the bodies that can stop, push, use up or hold one of the others."""
-        movable = others & self.movable
-        stopping = ~self.trigger & self.noticed_by(movable)
-        holding = self.zone & self.noticing(movable)
-        using_up = self.noticed_by(others & self.once)
-        return stopping | holding | using_up
 
 
 @dataclass(frozen=True)
@@ -72,21 +23,33 @@ class BodyGroups:
 
     agent: int
     pushables: Array
-    """Moving bodies that the agent can disturb, directly or through others. Each node stores them."""
+    """Moving bodies that matter and that the agent can disturb, directly or through others. Each node stores them."""
+    followers: Array
+    """Like those, but they are attached to others, so where they are tells no states apart."""
     dynamic_obstacles: Array
     """Moving bodies that matter, and that it cannot disturb. One simulation of them serves all nodes."""
     is_threat: Array
     """For each dynamic obstacle, whether all that it can do is end a route."""
+    switched: Array
+    """The bodies that effects change, or whose own effects can be used up. Their state is a node's situation."""
+    counts_as_progress: Array
+    """For each of those, whether a change of it can open a way, as that of a door can and that of its key cannot."""
     roles: Array
     """Bits such as `TARGET`: for the level, and then by slot."""
     loads_all_obstacles: bool
-    """Whether dynamic obstacles matter far from the agent too, because they can disturb a body that nodes store."""
+    """Whether dynamic obstacles matter far from the agent too, because they can change a body that nodes store."""
     breakable_count: int
     """How many bodies have the role `AFFECTS_MOTION`."""
     subjects: Array
     """The bodies that can change for good, so that they may decide whether the agent is locked in."""
     counts_by_place: Array
     """For each subject, whether it matters where it is, and not only whether it is gone or has ended its path."""
+    influence: Influence
+
+    @property
+    def rules(self) -> list[EffectRule]:
+        """The effects that can make a difference to a route."""
+        return self.influence.rules_that_matter
 
     @property
     def changeable_count(self) -> int:
@@ -96,49 +59,51 @@ class BodyGroups:
     @property
     def tracked(self) -> list[int]:
         """The slots that each node stores."""
-        return [self.agent, *self.pushables]
+        return [self.agent, *self.pushables, *self.followers]
 
 
-def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
-    """Groups the bodies, and changes the scene so that every touch that matters gives an event.
-
-    The events change nothing of how things move.
-    """
-    bodies = BodyColumns(scene)
-    agent_slot = scene.slots[request.body]
-    agent = np.arange(len(scene.ids)) == agent_slot
-    targets = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.targets))
-    avoided = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.avoid))
-    goals = (
-        targets & bodies.on_layers(scene.layers.bits(GOAL_LAYER))
-        if GOAL_LAYER in as_names(request.targets)
-        else targets
-    )
-    avoids_level = bool(scene.layers.bits(request.avoid) & LEVEL_BIT)
-
-    watched = (targets | avoided) & (bodies.noticing(agent) | bodies.noticed_by(agent))
+def _report_touches(scene: Scene, bodies: BodyColumns, agent: Array, watched: Array, watches_level: bool) -> None:
+    """Changes a scene so that every touch of a watched body gives an event, which changes no motion."""
     may_miss_agent = ~bodies.noticing(agent) | scene["colliders"]["ignores"][: len(agent)]
     bodies.once &= bodies.reports  # a body that reported nothing was never used up, and must not be now
     bodies.reports |= watched
-    if avoids_level or (watched & may_miss_agent).any():
-        bodies.reports[agent_slot] = True
+    if watches_level or (watched & may_miss_agent).any():
+        bodies.reports |= agent
     scene.table.record.cache.stale = True
 
-    moving = bodies.active & bodies.moves & ~agent
-    resting = bodies.active & ~bodies.moves
-    breakable = resting & bodies.once & (~bodies.trigger | bodies.zone)
-    consumable = breakable | (resting & bodies.once & watched & bodies.noticing(moving))
-    changeable = moving | breakable
-    disturbed = changeable & bodies.disturbed_by(agent) & ~avoided  # a route ends where it touches an avoided one
-    while (more := changeable & bodies.disturbed_by(disturbed) & ~disturbed).any():
-        disturbed |= more
-    pushables = disturbed & moving
-    stored = pushables | consumable
-    obstacles = moving & ~disturbed & (watched | bodies.disturbing(agent | stored))
-    loads_all_obstacles = bool((obstacles & bodies.disturbing(stored)).any())
-    threats = avoided & ~targets & ~bodies.zone & (not loads_all_obstacles)
-    loose = pushables & bodies.movable & ~bodies.controlled
-    subjects = loose | breakable | (consumable & goals) | ((pushables | obstacles) & ~threats & ~bodies.cycles)
+
+def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
+    """Groups the bodies, and changes the scene so that every touch that matters gives an event."""
+    bodies = BodyColumns(scene)
+    agent_slot = scene.slots[request.body]
+    agent = bodies.only(agent_slot)
+    targets = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.targets))
+    avoided = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.avoid))
+    seeks_goals = GOAL_LAYER in as_names(request.targets)
+    goals = targets & bodies.on_layers(scene.layers.bits(GOAL_LAYER)) if seeks_goals else targets
+    avoids_level = bool(scene.layers.bits(request.avoid) & LEVEL_BIT)
+    watched = (targets | avoided) & (bodies.noticing(agent) | bodies.noticed_by(agent))
+    _report_touches(scene, bodies, agent, watched, avoids_level)
+
+    influence = Influence(bodies, list_rules(scene, bodies), agent, watched, avoided)
+    stored = influence.stored
+    lively = influence.lively
+    blocks = ~bodies.trigger | bodies.zone
+    pushables = stored & lively & ~bodies.attached
+    switched = stored & (influence.written | (~lively & influence.firers))
+    consumable = stored & ~lively & ~switched
+    breakable = consumable & blocks
+
+    obstacles = influence.needed & lively & ~stored & ~agent
+    loads_all_obstacles = bool((obstacles & (influence.acting_afar | influence.disturbing(stored))).any())
+    only_harms = avoided & ~targets & ~bodies.zone
+    may_help = obstacles & ~only_harms & (watched | influence.firers | influence.disturbing(agent))
+    threats = obstacles & ~may_help & ~bodies.ancestors_of(may_help) & (not loads_all_obstacles)
+
+    may_end = (pushables | obstacles) & ~threats & (~bodies.cycles | bodies.expires | influence.spends)
+    subjects = switched | breakable | (consumable & goals) | may_end
+    is_loose = pushables & bodies.movable & ~bodies.controlled
+    by_place = is_loose | (switched & influence.written & ~bodies.has_path & ~bodies.meets_immovables)
 
     roles = np.zeros(1 + len(scene.ids), np.int8)
     if avoids_level:
@@ -149,37 +114,62 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
     body_roles[avoided] |= AVOIDED
     body_roles[consumable] |= CONSUMABLE
     body_roles[breakable] |= AFFECTS_MOTION
+    body_roles[switched | influence.firers] |= SWITCHES
     return BodyGroups(
         agent=agent_slot,
         pushables=np.flatnonzero(pushables),
+        followers=np.flatnonzero(stored & bodies.attached),
         dynamic_obstacles=np.flatnonzero(obstacles),
         is_threat=threats[obstacles],
+        switched=np.flatnonzero(switched),
+        counts_as_progress=(influence.written | blocks)[switched],
         roles=roles,
         loads_all_obstacles=loads_all_obstacles,
         breakable_count=int(breakable.sum()),
         subjects=np.flatnonzero(subjects),
-        counts_by_place=loose[subjects],
+        counts_by_place=by_place[subjects],
+        influence=influence,
     )
 
 
+def _switch_off(scene: Scene, bodies: BodyColumns, chosen: Array) -> None:
+    """Makes some bodies inactive, so that not even their parents bring them back."""
+    bodies.active &= ~chosen
+    if len(bodies.with_behaviour):
+        scene["behaviours"]["suspended"][bodies.with_behaviour] &= ~chosen[bodies.with_behaviour]
+    scene.table.record.cache.stale = True
+
+
+def _limit_effects(scene: Scene, bodies: BodyColumns, groups: BodyGroups) -> None:
+    """Keeps effects from changing anything that loading a node would not put right."""
+    influence = groups.influence
+    keeps_effects = influence.firers | influence.stored | bodies.only(groups.agent)
+    scene["behaviours"]["effect_count"][bodies.with_behaviour] *= keeps_effects[bodies.with_behaviour]
+    needless = influence.written & ~influence.needed
+    _switch_off(scene, bodies, needless)
+    bodies.alive &= ~needless
+
+
 def trial_scene(scene: Scene, groups: BodyGroups) -> Scene:
-    """Returns a copy in which to try actions: only tracked bodies move, and at rest only consumables are used up."""
+    """Returns a copy in which to try actions. Nothing changes in it but the agent and the stored bodies."""
     copy = scene.copy()
     bodies = BodyColumns(copy)
-    roles = groups.roles[1:]
-    is_agent = np.arange(len(roles)) == groups.agent
-    bodies.once &= bodies.moves | (roles & CONSUMABLE != 0)
-    bodies.reports &= bodies.once | (roles != 0) | is_agent
-    were_active = bodies.active[groups.tracked]
-    bodies.active &= ~bodies.moves
-    bodies.active[groups.tracked] = were_active
+    is_kept = groups.influence.stored | bodies.only(groups.agent)
+    bodies.once &= bodies.moves | is_kept
+    bodies.reports &= bodies.once | (groups.roles[1:] != 0) | is_kept
+    _switch_off(copy, bodies, groups.influence.lively & ~is_kept)
+    if len(bodies.with_behaviour):
+        _limit_effects(copy, bodies, groups)
     copy.table.record.settings.sweeps_all = True  # no coasting, since a row gets another node's state in each round
     copy.table.record.run.until = 0
     return copy
 
 
 def background_scene(scene: Scene, groups: BodyGroups) -> Scene:
-    """Returns a copy without the agent and the pushables, in which the dynamic obstacles move undisturbed."""
+    """Returns a copy without the moving bodies that depend on the agent, in which the others move undisturbed."""
     copy = scene.copy()
-    BodyColumns(copy).active[groups.tracked] = False
+    bodies = BodyColumns(copy)
+    is_absent = groups.influence.dependent & groups.influence.lively
+    _switch_off(copy, bodies, is_absent)
+    bodies.alive &= ~is_absent  # or an effect could bring one back
     return copy

@@ -1,12 +1,13 @@
 """The Python side of the escape graph: its memory, and what can be read from it. `kernels/escapes.py` explains it."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.search.abilities import Abilities, find_ledges, velocity_scale
 from sweptbox.search.classification import BodyGroups
 from sweptbox.search.kernels.escapes import index_vertices, mark_safe
-from sweptbox.search.kernels.state import BUILD, NONE, PROBE
+from sweptbox.search.kernels.state import BUILD, PROBE
 from sweptbox.search.memory import SearchMemory
 from sweptbox.search.routes import HeldAction, read_actions
 from sweptbox.simulation.scene import Scene
@@ -85,9 +86,18 @@ class EscapeGraph:
     def is_safe(self, vertex: int) -> bool:
         return bool(self._table.items("graph.vertices")[vertex].is_safe)
 
-    def mark_safe(self, vertex: int) -> None:
-        """Marks a vertex as safe, and all from which edges lead to it."""
-        mark_safe[self._table.dimensions](self._table.records, vertex)
+    def mark_safe(self, vertices: ArrayLike) -> None:
+        """Marks some vertices as safe, and all from which edges lead to them."""
+        mark_safe[self._table.dimensions](self._table.records, np.array(vertices, np.int64, ndmin=1))
+
+    def leading_to_safe_places(self) -> Array:
+        """Returns for each vertex whether edges lead from it to one of the `safe_places`."""
+        is_safe = self.vertices["is_safe"]
+        were_safe = is_safe.copy()
+        self.mark_safe(np.flatnonzero(~were_safe & np.isin(self.vertices["place"], self.safe_places())))
+        leading = is_safe.copy()
+        is_safe[:] = were_safe
+        return np.asarray(leading)
 
     def route_to(self, vertex: int) -> tuple[list[HeldAction], Array]:
         """Returns the actions that first led to a vertex, and where they left the agent's centre."""
@@ -104,6 +114,5 @@ class EscapeGraph:
         max_count = table.record.max_states
         count = min(graph.vertex_count + attempts * graph.aspect_count, max_count)
         self._memory.grow(table, "graph.vertices", count)
-        if length := self._memory.hash_table_length(table, "graph.buckets", count, max_count):
-            table.bind("graph.buckets", np.full((1, length), NONE, np.int32))
+        if self._memory.renew_buckets(table, "graph.buckets", count, max_count):
             index_vertices[table.dimensions](table.records)

@@ -8,13 +8,15 @@ import numpy as np
 from sweptbox.kernels.chunks import run_ticks
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.search.abilities import Abilities, find_passages, list_headings, search_bounds, velocity_scale
-from sweptbox.search.classification import BodyColumns, BodyGroups, background_scene, trial_scene
+from sweptbox.search.abilities import Abilities, list_headings, velocity_scale
+from sweptbox.search.classification import BodyGroups, background_scene, trial_scene
 from sweptbox.search.escape_graph import EscapeGraph
+from sweptbox.search.initialisation import fill_search_state
 from sweptbox.search.kernels.cells import rehash
 from sweptbox.search.kernels.expand import expand
-from sweptbox.search.kernels.novelty import track_obstacles
+from sweptbox.search.kernels.novelty import link_obstacles_to_portals, track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
+from sweptbox.search.kernels.situations import index_situations
 from sweptbox.search.kernels.state import BUILD, BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
 from sweptbox.search.memory import OutOfStates, SearchMemory
 from sweptbox.search.routes import BODY_TICKS_PER_SLICE, Route, read_actions, run_in_slices
@@ -26,8 +28,8 @@ from sweptbox.simulation.world_simulation import Simulation
 MIN_ROWS = 8
 MAX_ROWS = 256
 BODIES_IN_ALL_ROWS = 32_000
+CHANGES_PER_ROUND = 16_000  # the most that all rows can add to the situations in one tick
 ROUNDS_AHEAD = 16  # for which room is made at a time
-MAX_IDLE_TICKS = 4000  # after which a node that enters no new cell is dropped
 SURVEY_TICKS = 4000  # for which the dynamic obstacles are watched, to find their bounds
 SURVEY_STEP = 20  # ticks between two looks at them
 
@@ -39,13 +41,15 @@ class PassSettings(NamedTuple):
     with_threats: bool
     resolution: float
     precise: bool
+    is_exact: bool = False
 
 
 def row_count(scene: Scene, groups: BodyGroups) -> int:
     """Returns how many copies of a world tick together. Results depend on it, so it must not depend on the machine."""
     by_memory = max(BODIES_IN_ALL_ROWS // len(scene.slots), MIN_ROWS)
     by_work = 1 + BODY_TICKS_PER_SLICE // len(groups.tracked)
-    return min(by_memory, by_work, MAX_ROWS)
+    by_changes = max(CHANGES_PER_ROUND // (1 + len(groups.switched)), 1)
+    return min(by_memory, by_work, by_changes, MAX_ROWS)
 
 
 class Explorer:
@@ -71,71 +75,33 @@ class Explorer:
         self._search = self._table.record
         self.memory = SearchMemory([self._table, *self._frontiers], max_states)
         self.graph = EscapeGraph(self._table, self.memory, groups, abilities)
-        self._headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
-        self._max_attempts = 2 * self._row_count + len(self._headings) * BUTTON_COUNT
+        headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
+        self._max_attempts = 2 * self._row_count + len(headings) * BUTTON_COUNT
         self.explored: Array = np.empty(0)
         """The segments of the pass that had the most."""
-        self._surveyed_ticks = 0
+        self._is_surveyed = False
         self._table.reserve("segments", 0)
-        self._fill_search_state(scene)
+        self._table.reserve("attempts", self._max_attempts)
+        self._table.reserve("row_removals", self._row_count)
+        self._table.reserve("row_situations", self._row_count)
+        fill_search_state(self._table, scene, groups, abilities)
 
     @property
     def state_count(self) -> int:
         """How many states the present pass has explored."""
         return int(self._search.state_count)
 
-    def _fill_search_state(self, scene: Scene) -> None:
-        """Sets the fields of `SearchState` that are the same in every pass."""
-        table = self._table
-        search = self._search
-        groups = self.groups
-        passages = [find_passages(scene, groups.agent, axis) for axis in range(scene.dimensions)]
-        arrays = {
-            "tracked": groups.tracked,
-            "roles": groups.roles,
-            "headings": self._headings,
-            "dynamic_obstacles": self._obstacle_records(scene),
-            "passages": list(map(tuple, np.concatenate(passages))),
-            "row_removals": [NONE] * self._row_count,
-        }
-        for name, values in arrays.items():
-            table.bind(name, np.array(values, table.item_type(name))[None])
-        table.reserve("attempts", self._max_attempts)
-        table.reserve("arrivals", len(groups.roles))
-        search.agent = groups.agent
-        search.loads_all_obstacles = groups.loads_all_obstacles
-        search.first_y_passage = len(passages[0])
-        search.first_z_passage = len(passages[0]) + len(passages[1])
-        search.low[:], search.high[:] = search_bounds(scene, groups)
-        search.margin[:] = self.abilities.margin
-        search.timing_range[:] = self.abilities.jump_range
-        search.top_speed = self.abilities.top_speed
-        search.climbs = self.abilities.climbs
-        search.max_idle_ticks = MAX_IDLE_TICKS
-        bodies = BodyColumns(scene)
-        one_way = [scene.level_index.one_way, scene.level_index.boxes["one_way"], bodies.one_way & bodies.active]
-        search.drops = any(flags.any() for flags in one_way)
-
-    def _obstacle_records(self, scene: Scene) -> Array:
-        """Returns a `DynamicObstacle` for each. Its bounds are those of its path, or else empty until it is watched."""
-        slots = self.groups.dynamic_obstacles
-        obstacles = np.zeros(len(slots), self._table.item_type("dynamic_obstacles"))
-        obstacles["slot"] = slots
-        obstacles["is_threat"] = self.groups.is_threat
-        obstacles["low"] = np.inf
-        obstacles["high"] = -np.inf
-        for index, slot in enumerate(slots.tolist()):
-            if slot in scene.paths:
-                waypoints = scene.paths[slot]["centre"]
-                obstacles["low"][index] = waypoints.min(axis=0)
-                obstacles["high"][index] = waypoints.max(axis=0)
-        return obstacles
+    @property
+    def has_shared_cells(self) -> bool:
+        """Whether the last pass came to a situation that was not distinct."""
+        count = self._search.situation_count
+        return count > 0 and not self._table.first("situations")["is_distinct"][:count].all()
 
     def start_from(self, scene: Scene) -> None:
         """Makes the next passes start from another state of the same world."""
         self._root_scene = trial_scene(scene, self.groups)
         self._first_background = background_scene(scene, self.groups)
-        self._surveyed_ticks = 0
+        self._is_surveyed = False
 
     def want(self, slot: int) -> None:
         """Makes the next touch of a body give a route."""
@@ -149,11 +115,14 @@ class Explorer:
 
     def survey_obstacles(self) -> Iterator[int]:
         """Runs the background ahead, once for each start, to find the obstacles' bounds. Yields the ticks run."""
-        if not self._surveyed_ticks:
-            self._rewind_background()
-        while len(self.groups.dynamic_obstacles) and self._surveyed_ticks < SURVEY_TICKS:
-            self._surveyed_ticks += SURVEY_STEP
+        if self._is_surveyed or not len(self.groups.dynamic_obstacles):
+            return
+        self._rewind_background()
+        for _ in range(SURVEY_TICKS // SURVEY_STEP):
             yield from self._advance_background(SURVEY_STEP)
+        if self._table.length("portals"):
+            link_obstacles_to_portals[self._dimensions](self._table.records, self._trial_scene.table.records)
+        self._is_surveyed = True
 
     def run_pass(self, settings: PassSettings, max_states: int) -> Iterator[int | Route]:
         """Searches from the start. Yields each route to a wanted body, and in between the ticks that it has run."""
@@ -218,6 +187,9 @@ class Explorer:
         search.pairing = settings.pairing
         search.with_threats = settings.with_threats
         search.precise = settings.precise
+        search.is_exact = settings.is_exact
+        search.situation_count = 0
+        search.change_count = 0
         search.scale = 1 / settings.resolution
         search.velocity_scale[:] = velocity_scale(self.abilities, settings.resolution)
         search.max_states = max_states
@@ -226,11 +198,15 @@ class Explorer:
         search.segment_count = 0
         search.next_node = 0
         search.attempt_count = 0
+        search.arrival_count = 0
         search.out_of_states = False
         if search.removal_count:
             self._rows.worlds.put(np.arange(self._row_count), self._trial_scene.table, [0])
-            table["row_removals"][:] = NONE
             search.removal_count = 0
+        table["row_removals"][:] = NONE
+        table["row_situations"][:] = NONE if search.has_behaviours else 0
+        table["ranks_given"][:] = 0
+        table.bind("situation_buckets", np.zeros((1, 0), np.int32))
         table.bind("visited", np.zeros((1, 1), table.item_type("visited")))
         self._rewind_background()
         for frontier in self._frontiers:
@@ -262,16 +238,19 @@ class Explorer:
         """Grows the arrays so that the kernels cannot overflow them for some rounds, and returns how many rounds."""
         search = self._search
         groups = self.groups
-        body_count = 1 + len(groups.pushables)
+        body_count = len(groups.tracked)
         aspect_count = self.graph.aspect_count
-        rounds = max(ROUNDS_AHEAD // max(body_count, aspect_count), 1)
+        rounds = max(ROUNDS_AHEAD // max(body_count, aspect_count, len(groups.switched)), 1)
         new_nodes = rounds * self._row_count
         attempts = new_nodes + self._max_attempts
         events = self._rows.workspace().table.length("log.events")
         cells_per_attempt = 4 + len(groups.dynamic_obstacles) + len(groups.pushables) + groups.breakable_count
+        cells_per_attempt += len(groups.switched)
         self._grow_visited(min(search.state_count + attempts * cells_per_attempt, search.max_states))
         self.memory.grow(self._table, "segments", search.segment_count + 4 * attempts)
         self.memory.grow(self._table, "removals", search.removal_count + rounds * events)
+        if search.has_behaviours:
+            self._make_room_for_situations(new_nodes + 1)
         if aspect_count:
             self.graph.make_room(new_nodes)
 
@@ -288,6 +267,14 @@ class Explorer:
             self.memory.grow(frontier, "links", links)
             self.memory.grow(frontier, "pushes", pushes)
         return rounds
+
+    def _make_room_for_situations(self, more: int) -> None:
+        table = self._table
+        count = self._search.situation_count + more
+        self.memory.grow(table, "situations", count)
+        self.memory.grow(table, "changes", self._search.change_count + more * len(self.groups.switched))
+        if self.memory.renew_buckets(table, "situation_buckets", count, UNLIMITED):
+            index_situations[self._dimensions](table.records)
 
     def _grow_visited(self, cell_count: int) -> None:
         """Replaces the hash table of visited cells by a larger one, if it is too small for that many."""

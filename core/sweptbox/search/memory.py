@@ -1,6 +1,9 @@
 """Keeps the arrays of a search within the memory that goes with its `max_states`."""
 
+import numpy as np
+
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.search.kernels.state import NONE
 
 BYTES_PER_STATE = 160
 SPARE_BYTES = 16 * 2**20
@@ -46,6 +49,13 @@ class SearchMemory:
         needed = int(BUCKETS_PER_ITEM * count) + 1
         wanted = int(BUCKETS_PER_ITEM * min(3 * count, max_count)) + 1
         return self._affordable_length(table, name, needed, wanted)
+
+    def renew_buckets(self, table: Table, name: str, count: int, max_count: int) -> bool:
+        """Replaces the buckets of a hash table by more and empty ones, if they are too few. Returns whether it did."""
+        length = self.hash_table_length(table, name, count, max_count)
+        if length:
+            table.bind(name, np.full((1, length), NONE, np.int32))
+        return length > 0
 
     def _affordable_length(self, table: Table, name: str, needed: int, wanted: int) -> int:
         """Returns how long a new array may be, beside all the others and the one that it replaces."""

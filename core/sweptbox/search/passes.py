@@ -1,8 +1,9 @@
 """Runs the passes of a search within its budget of states and ticks, and says how fine the next one should be."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,16 @@ USUAL_RESOLUTION = 0.5
 FINEST_RESOLUTION = 0.125
 CHEAP_PASS_STATES = 12_000  # a pass of fewer is followed by a finer one, even beyond the usual resolution
 GROWTH_PER_PASS = 12  # about how many times more states the next finer pass takes
+MAX_EXACT_STATES = 250_000  # for a pass that tells all states of the other bodies apart, of which there may be 2 ** n
+MAX_EXACT_SHARE = 0.2  # of the states that are left, likewise
+
+
+class Objective(NamedTuple):
+    """What some passes are for."""
+
+    is_met: Callable[[], bool] = lambda: False
+    take_route: Callable[[Route], Iterator[int]] = lambda _: iter(())
+    """Is given each route as it is found, and yields the ticks that it runs."""
 
 
 @dataclass
@@ -28,6 +39,8 @@ class Progress:
     max_ticks: int
     states: int = 0
     ticks: int = 0
+    resolution: float = 0.0
+    """That of the last pass that looked for targets."""
     explored: Array = field(default_factory=lambda: np.empty(0))
     """The `Segment`s of the largest pass so far, for a picture."""
 
@@ -59,44 +72,63 @@ class PassRunner:
         is_cheap = states < CHEAP_PASS_STATES and GROWTH_PER_PASS * states < self.progress.states_left
         return is_cheap and resolution / 2 >= FINEST_RESOLUTION * self._side
 
-    def refinements(
-        self, pairing: int, with_threats: bool, fine_enough: float, stops_there: bool
-    ) -> Iterator[PassSettings]:
-        """Yields the settings of ever finer passes. Run each before asking for the next.
+    def refine(
+        self, pairing: int, with_threats: bool, fine_enough: float, stops_there: bool, objective: Objective
+    ) -> Generator[int, None, float]:
+        """Runs ever finer passes until an objective is met, and returns the finest resolution.
 
-        Unless it `stops_there`, they go beyond the resolution that is fine enough for as long as they are cheap.
+        Unless it `stops_there`, they go beyond the resolution that is fine enough for as long as they are cheap. If
+        some situations have had to share their cells, exact passes follow for as long as those stay small.
         """
         coarser_passes = max(math.floor(math.log2(COARSEST_RESOLUTION * self._side / fine_enough)), 0)
         resolution = fine_enough * 2**coarser_passes
+        inexact = []
         while True:
             states_before = self.progress.states
-            is_fine = resolution <= fine_enough
-            yield PassSettings(pairing, with_threats, resolution, precise=is_fine)
-            if is_fine and (stops_there or not self.may_go_finer(resolution, self.progress.states - states_before)):
-                return
+            settings = PassSettings(pairing, with_threats, resolution, precise=resolution <= fine_enough)
+            yield from self.run(settings, objective)
+            if objective.is_met():
+                return resolution
+            if self.explorer.has_shared_cells:
+                inexact.append(settings)
+            goes_on = not stops_there and self.may_go_finer(resolution, self.progress.states - states_before)
+            if settings.precise and not goes_on:
+                break
             resolution /= 2
+        for settings in inexact:
+            if not (yield from self.run_if_small(settings._replace(is_exact=True), objective)) or objective.is_met():
+                break
+        return resolution
 
-    def run(
-        self,
-        settings: PassSettings,
-        is_done: Callable[[], bool] = lambda: False,
-        take_route: Callable[[Route], Iterator[int]] = lambda _: iter(()),
-        max_states: int | None = None,
-    ) -> Iterator[int]:
-        """Runs one pass until nothing is left to try or `is_done`, and hands each route over as it is found."""
+    def run_if_small(self, settings: PassSettings, objective: Objective) -> Generator[int, None, bool]:
+        """Runs a pass that may be far too large, and returns False if it was given up for that."""
+        try:
+            yield from self.run(
+                settings, objective, min(MAX_EXACT_STATES, int(MAX_EXACT_SHARE * self.progress.states_left))
+            )
+        except OutOfStates:
+            if self.progress.ticks > self.progress.max_ticks:
+                raise
+            return False
+        return True
+
+    def run(self, settings: PassSettings, objective: Objective, max_states: int | None = None) -> Iterator[int]:
+        """Runs one pass, until nothing is left to try or its objective is met."""
         explorer = self.explorer
         progress = self.progress
         states_before = progress.states
+        if not explorer.graph.aspect_count:
+            progress.resolution = settings.resolution
         if settings.pairing != UNPAIRED:
             yield from explorer.survey_obstacles()
         try:
             for found in explorer.run_pass(settings, progress.states_left if max_states is None else max_states):
                 progress.states = states_before + explorer.state_count
                 if isinstance(found, Route):
-                    yield from take_route(found)
+                    yield from objective.take_route(found)
                 else:
                     yield found
-                if is_done():
+                if objective.is_met():
                     return
                 if progress.ticks > progress.max_ticks:
                     raise OutOfStates

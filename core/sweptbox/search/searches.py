@@ -17,7 +17,7 @@ from sweptbox.search.classification import classify_bodies
 from sweptbox.search.exploration import Explorer, row_count
 from sweptbox.search.kernels.state import PAIR_EACH, TARGET
 from sweptbox.search.memory import BYTES_PER_STATE, SPARE_BYTES, OutOfStates
-from sweptbox.search.passes import USUAL_RESOLUTION, PassRunner, Progress
+from sweptbox.search.passes import USUAL_RESOLUTION, Objective, PassRunner, Progress
 from sweptbox.search.routes import Route, RoutePlayer
 from sweptbox.search.soft_locks import SoftLockFinder
 from sweptbox.search.validation import check_request
@@ -48,7 +48,7 @@ class Search:
         self._limits = limits
         self._request = request
         self._groups = classify_bodies(self._scene, request)
-        self._abilities = estimate_abilities(self._scene, self._groups.agent)
+        self._abilities = estimate_abilities(self._scene, self._groups)
         self._max_events = TICK_EVENT_FACTOR * max(limits.max_results, 2**16)
         self._player = RoutePlayer(self._scene, self._groups, self._max_events)
 
@@ -65,9 +65,9 @@ class Search:
         max_ticks = min(
             SPARE_TICKS + TICKS_PER_STATE * self.max_states, limits.max_body_ticks // len(self._groups.tracked)
         )
-        self._progress = Progress(self.max_states, max_ticks)
+        self._fine_enough = request.resolution or USUAL_RESOLUTION * self._abilities.least_side
+        self._progress = Progress(self.max_states, max_ticks, resolution=self._fine_enough)
         self._move_count = 0  # in all plans
-        self._resolution = request.resolution or USUAL_RESOLUTION * self._abilities.least_side
         self._given_up_at = 0.0  # the resolution of the last pass after which targets were given up
         self._exhausted = False
         self._cancelled = False
@@ -102,7 +102,7 @@ class Search:
         """Returns what has been found so far."""
         reached = {id: self.reached[id] for id in self.targets if id in self.reached}
         unreached = [id for id in self.targets if id not in reached]
-        resolution = self._resolution
+        resolution = self._progress.resolution
         if self._exhausted and unreached and self._given_up_at:
             resolution = self._given_up_at
         soft_locks = self.soft_locks[:] if self._request.soft_locks else None
@@ -133,7 +133,7 @@ class Search:
         are searched for again with them.
         """
         scene = self._scene
-        wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
+        wanted = {scene.slots[id] for id in self.targets if self._groups.influence.present[scene.slots[id]]}
         retry_with_threats: set[int] = set()
         deferred = retry_with_threats if self._groups.is_threat.any() else None
         for pairing in passes.pairings(with_threats=False):
@@ -156,6 +156,8 @@ class Search:
 
         If `deferred` is a set, the passes leave the threats out, and targets whose routes meet one are moved into it.
         """
+        if not wanted:
+            return
         explorer = passes.explorer
 
         def replay(route: Route) -> Iterator[int]:
@@ -170,17 +172,13 @@ class Search:
             else:
                 explorer.want(route.slot)
 
-        asked = self._request.resolution
-        fine_enough = asked or USUAL_RESOLUTION * self._abilities.least_side
+        stops_there = self._request.resolution is not None
         with_threats = deferred is None and bool(self._groups.is_threat.any())
-        for settings in passes.refinements(pairing, with_threats, fine_enough, stops_there=bool(asked)):
-            if not wanted:
-                return
-            self._resolution = settings.resolution
-            explorer.want_only(wanted)
-            yield from passes.run(settings, lambda: not wanted, replay)
+        explorer.want_only(wanted)
+        objective = Objective(lambda: not wanted, replay)
+        finest = yield from passes.refine(pairing, with_threats, self._fine_enough, stops_there, objective)
         if wanted:
-            self._given_up_at = self._resolution
+            self._given_up_at = finest
 
     def _count_plan(self, explorer: Explorer, plan: Plan) -> None:
         """Counts a plan of the result against the memory, and against the limit on the size of a reply."""

@@ -14,13 +14,10 @@ from sweptbox.definitions.reach import SoftLock
 from sweptbox.runtime.tables import Array
 from sweptbox.search.exploration import PassSettings
 from sweptbox.search.kernels.state import PAIR_EACH, UNPAIRED
-from sweptbox.search.memory import OutOfStates
-from sweptbox.search.passes import USUAL_RESOLUTION, PassRunner
+from sweptbox.search.passes import USUAL_RESOLUTION, Objective, PassRunner
 from sweptbox.search.routes import RoutePlayer
 from sweptbox.simulation.scene import Scene
 
-MAX_JOINT_STATES = 250_000  # for a joint graph of several subjects, whose size is the product of what they do
-MAX_JOINT_SHARE = 0.25  # of the states that are left, likewise
 MAX_SPOILT_ROUTES = 16  # after which a graph that leaves the threats out is given up
 MAX_DRIFT = 1e-6  # of the agent's least side: a replay that ends farther from its route has gone another way
 
@@ -37,7 +34,8 @@ class SoftLockFinder:
         self._player = player
         self._asked_resolution = resolution
         self._side = passes.explorer.abilities.least_side
-        self._locked_places: Array = np.empty(0, np.int64)
+        self._trap_places: Array = np.empty(0, np.int64)
+        self._dead_end_places: Array = np.empty(0, np.int64)
 
     def run(self) -> Iterator[int | SoftLock]:
         """Yields each lock as it is confirmed, and in between the ticks that it has run.
@@ -61,29 +59,26 @@ class SoftLockFinder:
         states_before = progress.states
         pairing = PAIR_EACH if PAIR_EACH in self._passes.pairings(with_threats) else UNPAIRED
         settings = PassSettings(pairing, with_threats, resolution, precise=True)
-        has_choice = len(self._groups.subjects) > 1
-        joint_states = min(MAX_JOINT_STATES, int(MAX_JOINT_SHARE * progress.states_left)) if has_choice else None
         self._explorer.start_from(self._scene)
-        try:
+        is_built = False
+        if len(self._groups.subjects) > 1:
             self._graph.begin(self._scene, resolution, is_joint=True)
-            yield from self._passes.run(settings, max_states=joint_states)
-        except OutOfStates:
-            if not has_choice:
-                raise
-            self._graph.begin(self._scene, resolution, is_joint=False)
-            yield from self._passes.run(settings)
+            is_built = yield from self._passes.run_if_small(settings._replace(is_exact=True), Objective())
+        if not is_built:
+            self._graph.begin(self._scene, resolution, is_joint=len(self._groups.subjects) <= 1)
+            yield from self._passes.run(settings, Objective())
         return progress.states - states_before
 
     def _list_candidates(self) -> Array:
         """Returns the unsafe vertices, the soonest reached first.
 
-        Those in places that are never safe come before the rest. Otherwise a pit would be taken for a part of a
+        Those that lead only to places which are never safe come first. Otherwise a pit would be taken for a part of a
         lock that covers the whole level, such as that of a crate pushed into a corner.
         """
         vertices = self._graph.vertices
-        candidates = np.flatnonzero(~vertices["is_safe"] & ~np.isin(vertices["place"], self._locked_places))
-        is_safe_otherwise = np.isin(vertices["place"][candidates], self._graph.safe_places())
-        return candidates[np.argsort(is_safe_otherwise, kind="stable")]
+        locked_places = np.union1d(self._trap_places, self._dead_end_places)
+        candidates = np.flatnonzero(~vertices["is_safe"] & ~np.isin(vertices["place"], locked_places))
+        return candidates[np.argsort(self._graph.leading_to_safe_places()[candidates], kind="stable")]
 
     def _try_candidates(self, with_threats: bool) -> Generator[int | SoftLock, None, bool]:
         """Finds a way out or a lock for each candidate. Returns False if a route that was needed has met a threat."""
@@ -126,17 +121,24 @@ class SoftLockFinder:
         self._explorer.start_from(self._player.scene)
         fine_enough = min(self._asked_resolution or np.inf, USUAL_RESOLUTION * self._side)
         with_threats = bool(self._groups.is_threat.any())
+        objective = Objective(lambda: graph.is_root_safe)
         for pairing in self._passes.pairings(with_threats):
-            for settings in self._passes.refinements(pairing, with_threats, fine_enough, stops_there=False):
-                yield from self._passes.run(settings, lambda: graph.is_root_safe)
-                if graph.is_root_safe:
-                    return True
+            yield from self._passes.refine(pairing, with_threats, fine_enough, False, objective)
+            if graph.is_root_safe:
+                return True
         return False
 
     def _add_region(self, places: Array) -> bool:
-        """Notes the places of a lock. Returns False if it is only a way into a known one, as a ledge in a pit is."""
-        new_places = np.setdiff1d(places, self._locked_places)
-        leads_to_known = len(new_places) < len(places)
-        is_mostly_safe_otherwise = 2 * np.isin(new_places, self._graph.safe_places()).sum() > len(new_places)
-        self._locked_places = np.union1d(self._locked_places, places)
-        return bool(is_mostly_safe_otherwise or not leads_to_known)
+        """Notes the places of a lock, and returns whether it is a new one.
+
+        A lock is either a *trap*, whose places are never safe, or a *dead end* of the world's state, which may well
+        have a trap in it. Two of a kind that share a place are one, as a pit and a ledge in it are.
+        """
+        beyond_traps = np.setdiff1d(places, self._trap_places)
+        if 2 * np.isin(beyond_traps, self._graph.safe_places()).sum() > len(beyond_traps):
+            is_new = not np.isin(beyond_traps, self._dead_end_places).any()
+            self._dead_end_places = np.union1d(self._dead_end_places, beyond_traps)
+        else:
+            is_new = len(beyond_traps) == len(places)
+            self._trap_places = np.union1d(self._trap_places, places)
+        return is_new

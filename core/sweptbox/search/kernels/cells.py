@@ -46,7 +46,11 @@ def hash_vector(key: int, vector: Vector) -> int:
 @inlined
 def grid_position(search: SearchState, centre: Vector, scale: float) -> Vector:
     """Returns a position measured in cells. It is clamped to the search's bounds, so the cells are finite in number."""
-    return (lesser(greater(centre, search.low), search.high) - search.low) * scale
+    position = lesser(greater(centre, search.low), search.high) - search.low
+    for index in range(len(search.voids)):
+        void = search.voids[index]
+        position = position - lesser(greater(centre - void.start, 0.0), void.length)
+    return position * scale
 
 
 @inlined
@@ -81,7 +85,7 @@ def has_inertia(world: World, slot: int, motion: Motion, control: Control, in_zo
 @inlined
 def has_moved(world: World, slot: int, saved: SavedBody) -> bool:
     """Returns whether a body's position or velocity differs from what was saved."""
-    shift = world.colliders[slot].centre - saved.centre
+    shift = world.colliders[slot].centre - saved.placement.centre
     velocity_change = world.motions[slot].velocity - saved.motion.velocity
     return largest(greater(abs(shift), abs(velocity_change))) > 0
 
@@ -122,6 +126,13 @@ def find_bucket(buckets: Span[Int32], items: Span[Any], key: int) -> int:
     while buckets[index] != NONE and items[buckets[index]].key != key:
         index = index + 1 if index + 1 < len(buckets) else 0
     return index
+
+
+@inlined
+def fill_buckets(buckets: Span[Int32], items: Span[Any], count: int) -> None:
+    """Enters the first `count` items into an empty hash table."""
+    for index in range(count):
+        buckets[find_bucket(buckets, items, items[index].key)] = index
 
 
 @inlined

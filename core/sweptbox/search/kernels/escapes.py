@@ -18,6 +18,7 @@ from sweptbox.search.kernels.cells import (
     agent_flags,
     cell_index,
     count_state,
+    fill_buckets,
     find_bucket,
     grid_position,
     has_inertia,
@@ -232,16 +233,16 @@ def visit_vertices(
 
 
 @Entry
-def mark_safe(searches: Span[SearchState], vertex: int) -> int:
-    """Marks a vertex as safe, and all from which edges lead to it."""
-    _mark_safe(searches[0].graph, vertex)
-    return vertex
+def mark_safe(searches: Span[SearchState], vertices: Span[int]) -> int:
+    """Marks some vertices as safe, and all from which edges lead to them."""
+    for index in range(len(vertices)):
+        _mark_safe(searches[0].graph, vertices[index])
+    return len(vertices)
 
 
 @Entry
 def index_vertices(searches: Span[SearchState]) -> int:
     """Enters all vertices into empty buckets."""
     graph = searches[0].graph
-    for index in range(graph.vertex_count):
-        graph.buckets[find_bucket(graph.buckets, graph.vertices, graph.vertices[index].key)] = index
+    fill_buckets(graph.buckets, graph.vertices, graph.vertex_count)
     return graph.vertex_count

@@ -78,11 +78,13 @@ def _is_best_take_off(
     """Returns whether a take-off is the farthest or the highest of those nearby so far, and records it if it is."""
     motion = agent.motion
     control = agent.control
-    cell = grid_position(search, agent.centre, search.scale) * TAKE_OFF_SCALE
+    cell = grid_position(search, agent.placement.centre, search.scale) * TAKE_OFF_SCALE
     key = hash_vector(hash_combine(heading_index, button), cell)
+    if len(search.switched):
+        key ^= search.situations[node.situation].key
     key = hash_combine(key, min(control.boosts, MAX_TAKE_OFF_BOOSTS))
     key = hash_combine(key, motion.on_ground + 2 * motion.on_wall)
-    position = lesser(greater(agent.centre, search.low - search.margin), search.high + search.margin)
+    position = lesser(greater(agent.placement.centre, search.low - search.margin), search.high + search.margin)
     if has_inertia(world, search.agent, motion, control, node.in_zone):
         position += horizontal(world, motion.velocity) * INERTIA_SECONDS
     position = (position - search.low) * search.scale  # small enough for a score of 32 bits
@@ -116,17 +118,17 @@ def _try_passages(search: SearchState, world: World, node: SearchNode, agent: Sa
     other_axis = 1 if axis == 0 else 0
     starts = (0, search.first_y_passage, search.first_z_passage, len(search.passages))
     end = starts[axis + 1]
-    coordinate = agent.centre[axis]
+    coordinate = agent.placement.centre[axis]
     reach = search.timing_range[other_axis]
     for index in range(_bisect_passages(search, starts[axis], end, coordinate - stride), end):
         passage = search.passages[index]
         if passage.middle > coordinate + stride:
             return
         move_scale = (passage.middle - coordinate) * move[axis] / stride
-        is_near = passage.low - reach <= agent.centre[other_axis] <= passage.high + reach
+        is_near = passage.low - reach <= agent.placement.centre[other_axis] <= passage.high + reach
         key = hash_combine(node.keys.own, axis)
         key = hash_combine(key, cell_index(passage.middle * search.scale * PASSAGES_PER_CELL))
-        if move_scale > 0 and is_near and visit_cell(search, key, 0.0, 0.0):
+        if move_scale > 0 and is_near and visit_cell(search, key, 0.0, node.rank):
             _add_attempt(search, heading_index * BUTTON_COUNT + NUDGE, True, False)
             search.attempts[search.attempt_count - 1].move_scale = move_scale
             return
@@ -150,26 +152,29 @@ def _expand_node(search: SearchState, world: World, node: SearchNode, agent: Sav
     control = agent.control
     goes_on = node.action != NONE and node.action % BUTTON_COUNT != NUDGE
     held_heading = node.action // BUTTON_COUNT if goes_on else NONE
-    if goes_on:
-        _add_attempt(search, held_heading * BUTTON_COUNT, False, node.follows_jump)
+    is_new = node.new_cells != 0
+    if goes_on:  # a launch from a visited cell is not followed again, or bouncing on a spring would never end
+        _add_attempt(search, held_heading * BUTTON_COUNT, False, is_new if node.is_launched else node.follows_jump)
 
     falls = has_gravity(world, search.agent)
     is_supported = motion.on_ground or control.grabbing
-    is_new = node.new_cells != 0
     tries_buttons = node.new_cells & ~FOOTHOLD_CELL != 0
     may_jump = node.can_jump or (node.in_zone and is_new)  # a zone can change what allows a jump
     may_boost = control.boosts > 0 and not motion.on_ground
     tries_take_offs = search.precise and falls and (node.follows_jump or is_supported) and (may_jump or may_boost)
     tries_passages = search.precise and len(search.passages) > 0 and not node.airborne and control.acceleration < 0
-    if not (is_new or tries_take_offs or tries_passages):
+    tries_launches = search.precise and node.is_launched
+    if not (is_new or tries_take_offs or tries_launches or tries_passages):
         return
 
     for index in range(len(search.headings)):
         heading = search.headings[index]
         action = index * BUTTON_COUNT
         steers = _can_steer(search, world, node, agent, heading)
-        if steers and is_new and index != held_heading:
-            _add_attempt(search, action + PLAIN, True, held_heading == NONE)
+        is_best_launch = tries_launches and heading.kind <= AIMED
+        is_best_launch = is_best_launch and _is_best_take_off(search, world, node, agent, index, PLAIN)
+        if is_best_launch or (steers and is_new and index != held_heading):
+            _add_attempt(search, action + PLAIN, True, held_heading == NONE or node.is_launched)
         if steers and tries_passages and (is_new or index == held_heading) and heading.kind != RELEASED:
             _try_passages(search, world, node, agent, index)
 
@@ -192,7 +197,7 @@ def _expand_node(search: SearchState, world: World, node: SearchNode, agent: Sav
 
     first_changed = first_attempt + 1 if goes_on else first_attempt
     if search.attempt_count > first_changed:  # the route branches here
-        segment = add_segment(search, node, agent.centre, motion.on_ground)
+        segment = add_segment(search, node, agent.placement.centre, motion.on_ground)
         for index in range(first_attempt, search.attempt_count):
             search.attempts[index].previous_segment = segment
 
@@ -205,7 +210,7 @@ def add_last_moment_jump(search: SearchState, frontier: Frontier, node_index: in
     attempt.node = node_index
     attempt.action = node.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
     agent = saved_agent(search, frontier, node_index)
-    attempt.previous_segment = add_segment(search, node, agent.centre, agent.motion.on_ground)
+    attempt.previous_segment = add_segment(search, node, agent.placement.centre, agent.motion.on_ground)
     attempt.changed = True
     attempt.follows_jump = True
     attempt.move_scale = 1.0

@@ -4,12 +4,13 @@ A state is in several cells: the agent's own, and the agent's paired with that o
 is novel if any of them is, so the number of states is the sum of what the other bodies do and not the product.
 
 In this module `inherited` is the bits of the cells that a node takes over from its parent if it is still in them, and
-`boosts` is the score of a visit: more boosts in hand make a visited cell new again.
+`boosts` is the score of a visit: more boosts in hand make a visited cell new again. So does a higher `rank`.
 """
 
 import math
 
 from sweptbox.kernels.collision.impacts import up_of
+from sweptbox.kernels.data.families import root_of
 from sweptbox.kernels.data.state import LEVEL, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -30,6 +31,7 @@ from sweptbox.search.kernels.cells import (
     visit_cell,
 )
 from sweptbox.search.kernels.rows import saved_agent
+from sweptbox.search.kernels.situations import situation_salt
 from sweptbox.search.kernels.state import (
     AFFECTS_MOTION,
     AGENT_CELL,
@@ -61,9 +63,9 @@ def _keep_or_enter(
     search: SearchState, node: SearchNode, inherited: int, bit: int, key: int, old_key: int, boosts: float
 ) -> None:
     """Lets a node keep a cell that it has stayed in, or own the one that it has entered if that is new."""
-    if key == old_key:
+    if key == old_key and not node.has_switched:
         node.owned_cells |= inherited & bit
-    elif visit_cell(search, key, boosts, 0.0):
+    elif visit_cell(search, key, boosts, node.rank):
         node.owned_cells |= bit
         node.new_cells |= bit
 
@@ -78,7 +80,7 @@ def _pair_bit(slot: int) -> int:
 def _locate(search: SearchState, world: World, slot: int, cells: BodyCells) -> None:
     """Writes the cells of a body other than the agent, from its position, direction and progress along its path."""
     body = world.colliders[slot]
-    motion = world.motions[slot]
+    motion = world.motions[root_of(world, slot) if search.has_behaviours else slot]
     zeros = zero(world.settings.up)
     backward_or_still = choose(motion.velocity + STILL_SPEED, zeros - 1.0, zeros)
     signs = choose(motion.velocity - STILL_SPEED, backward_or_still, zeros + 1.0)
@@ -124,6 +126,14 @@ def _timing_matters(search: SearchState, world: World, low: Vector, high: Vector
 
 
 @inlined
+def _runs_out_soon(search: SearchState, world: World, slot: int) -> bool:
+    """Returns whether a body has a lifetime whose end a node can wait for."""
+    if not (search.has_behaviours and world.dynamics[slot].has_behaviour and world.behaviours[slot].expires):
+        return False
+    return world.behaviours[slot].lifetime < search.max_idle_ticks * world.settings.dt
+
+
+@inlined
 def _find_carrier(search: SearchState, world: World) -> int:
     """Returns the index of the dynamic obstacle that carries the agent, or NONE."""
     carrier = world.motions[search.agent].carrier
@@ -160,9 +170,10 @@ def _visit_obstacles(
         obstacle = search.dynamic_obstacles[index]
         slot = obstacle.slot
         if (search.with_threats or not obstacle.is_threat) and _timing_matters(search, world, low, high, obstacle):
-            moves = is_in_play(search, background, slot) and largest(abs(background.motions[slot].velocity)) > 0
+            moves = largest(abs(background.motions[obstacle.root].velocity)) > 0
+            moves = is_in_play(search, background, slot) and (moves or _runs_out_soon(search, background, slot))
             gap = _gap(search, world, centre, slot, obstacle.now)
-            old_gap = _gap(search, world, old_agent.centre, slot, obstacle.before)
+            old_gap = _gap(search, world, old_agent.placement.centre, slot, obstacle.before)
             key = _pair_key(search, world, node, gap, True, obstacle.now)
             old_key = _pair_key(search, world, parent, old_gap, True, obstacle.before)
             kept = inherited if agent_moved or moves else 0
@@ -197,18 +208,19 @@ def _visit_pushables(
     any_moved = agent_moved
     layout = search.removals[node.removals].key if node.removals != NONE else 0
     layout_parts = 2 if layout != 0 else 0  # one list may hold several removals
-    for index in range(1, body_count):
+    for index in range(1, 1 + search.pushable_count):
         slot = search.tracked[index]
         old_body = old.bodies[parent_index * body_count + index]
         cells = new.bodies[new.count * body_count + index].cells
         _locate(search, world, slot, cells)
         gap = _gap(search, world, centre, slot, cells)
-        old_gap = _gap(search, world, old_agent.centre, slot, old_body.cells)
+        old_gap = _gap(search, world, old_agent.placement.centre, slot, old_body.cells)
         is_near = largest(gap - search.timing_range) <= 0
         was_near = largest(old_gap - search.timing_range) <= 0
         key = _pair_key(search, world, node, gap, is_near, cells)
         old_key = _pair_key(search, world, parent, old_gap, was_near, old_body.cells)
-        moves = has_moved(world, slot, old_body) and is_in_play(search, world, slot)
+        moves = has_moved(world, slot, old_body) or _runs_out_soon(search, world, slot)
+        moves = moves and is_in_play(search, world, slot)
         kept = inherited if agent_moved or moves else 0
         _keep_or_enter(search, node, kept, _pair_bit(slot), key, old_key, boosts)
         if is_near:
@@ -245,7 +257,8 @@ def visit_cells(
     position = grid_position(search, world.colliders[agent].centre, search.scale)
     inertial = has_inertia(world, agent, motion, control, node.in_zone)
     velocity = lasting_velocity(world, agent, inertial) * search.velocity_scale
-    flags = agent_flags(world, agent, node)
+    salt = situation_salt(search, node)
+    flags = agent_flags(world, agent, node) ^ salt
 
     keys = node.keys
     keys.own = hash_vector(hash_vector(flags, position), velocity)
@@ -257,7 +270,7 @@ def visit_cells(
     kept = inherited if has_moved(world, agent, old_agent) else 0
     _keep_or_enter(search, node, kept, AGENT_CELL, keys.own, parent.keys.own, boosts)
     if search.precise and len(position) == 2 and motion.on_ground and not inertial:
-        keys.foothold = hash_vector(NONE, position * FOOTHOLD_SCALE)
+        keys.foothold = hash_vector(NONE ^ salt, position * FOOTHOLD_SCALE)
         _keep_or_enter(search, node, kept, FOOTHOLD_CELL, keys.foothold, parent.keys.foothold, boosts)
     if search.pairing == UNPAIRED:
         return
@@ -283,3 +296,21 @@ def track_obstacles(searches: Span[SearchState], backgrounds: Span[World]) -> in
             obstacle.high = greater(obstacle.high, body.centre + body.extent)
         _locate(search, background, obstacle.slot, obstacle.now)
     return len(search.dynamic_obstacles)
+
+
+@Entry
+def link_obstacles_to_portals(searches: Span[SearchState], worlds: Span[World]) -> int:
+    """Widens each obstacle's bounds to the portals that lead near it, since a wait for it must begin before those."""
+    search = searches[0]
+    for index in range(len(search.dynamic_obstacles)):
+        obstacle = search.dynamic_obstacles[index]
+        low = obstacle.low
+        high = obstacle.high
+        for number in range(len(search.portals)):
+            portal = search.portals[number]
+            if _timing_matters(search, worlds[0], portal.destination, portal.destination, obstacle):
+                low = lesser(low, portal.low)
+                high = greater(high, portal.high)
+        obstacle.low = low
+        obstacle.high = high
+    return len(search.portals)

@@ -4,7 +4,7 @@ In this module `first` and `end` are the range of one row's events in the log.
 """
 
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.events import CRUSH, EXIT, HIT, unpack_key
+from sweptbox.kernels.data.events import CRUSH, EXIT, unpack_key
 from sweptbox.kernels.data.scratch import EventLog, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
@@ -17,6 +17,7 @@ from sweptbox.search.kernels.escapes import anchor_root, note_escape, visit_vert
 from sweptbox.search.kernels.expand import add_last_moment_jump, add_segment
 from sweptbox.search.kernels.novelty import visit_cells
 from sweptbox.search.kernels.rows import saved_agent, store_node
+from sweptbox.search.kernels.situations import find_situation
 from sweptbox.search.kernels.state import (
     AFFECTS_MOTION,
     AGENT_CELL,
@@ -30,6 +31,7 @@ from sweptbox.search.kernels.state import (
     NO_GRAPH,
     NONE,
     NUDGE,
+    SWITCHES,
     TARGET,
     WANTED,
     Attempt,
@@ -74,11 +76,36 @@ def _add_removal(search: SearchState, slot: int, head: int) -> int:
 
 
 @inlined
+def _is_removed(search: SearchState, slot: int, removal: int) -> bool:
+    """Returns whether a list of removals has a body."""
+    while removal != NONE and search.removals[removal].slot != slot:
+        removal = search.removals[removal].previous
+    return removal != NONE
+
+
+@inlined
+def _may_have_switched(search: SearchState, log: EventLog, first: int, end: int) -> bool:
+    """Returns whether any of a row's events may have changed its situation."""
+    all_roles = 0
+    for index in range(first, end):
+        all_roles |= _role_of(search, unpack_key(log.events[index].key)[1])
+    return all_roles & SWITCHES != 0
+
+
+@inlined
+def _enter_situation(search: SearchState, node: SearchNode, situation: int, former: int) -> None:
+    node.situation = situation
+    node.has_switched = situation != former
+    node.rank = search.situations[situation].rank if search.has_behaviours else 0.0
+
+
+@inlined
 def _add_removals(search: SearchState, world: World, log: EventLog, first: int, end: int, head: int) -> int:
     """Adds the consumable bodies that a row's tick has used up to a list of removals, and returns its new head."""
     for index in range(first, end):
-        kind, slot, _ = unpack_key(log.events[index].key)
-        if kind <= HIT and _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].alive:
+        _, slot, _ = unpack_key(log.events[index].key)
+        is_gone = _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].active
+        if is_gone and not _is_removed(search, slot, head):
             head = _add_removal(search, slot, head)
     return head
 
@@ -135,7 +162,7 @@ def _button_did_nothing(search: SearchState, world: World, attempt: Attempt, old
     body = world.colliders[search.agent]
     if button == DROP:
         stayed_on_ground = world.motions[search.agent].on_ground and old_agent.motion.on_ground
-        return stayed_on_ground and dot(body.centre - old_agent.centre, world.settings.up) == 0
+        return stayed_on_ground and dot(body.centre - old_agent.placement.centre, world.settings.up) == 0
     return button in (JUMP, HOP) and world.controls[search.agent].since_jump == 0
 
 
@@ -172,6 +199,9 @@ def _prune_row(
     node = new.nodes[new.count]
     node.removals = _add_removals(search, world, log, first, end, parent.removals)
     search.row_removals[row] = node.removals
+    may_have_switched = _may_have_switched(search, log, first, end)
+    if may_have_switched:
+        search.row_situations[row] = NONE
     node.move_scale = attempt.move_scale
     if attempt.changed:
         node.previous_segment = attempt.previous_segment
@@ -190,30 +220,35 @@ def _prune_row(
         survives = False
     _read_agent_flags(search, world, node)
     node.in_zone = world.cache.has_zones and is_in_any_zone(world, world.colliders[search.agent], scratch.neighbours)
-    # A node that owns no cell gets no further wall jump, or a chain of them would never end.
-    could_jump = parent.can_jump and (parent.owned_cells != 0 or not can_wall_jump(old_agent.control))
+    # A node that owns no cell gets no further jump off a wall or a spring, or a chain of them would never end.
+    could_chain = parent.is_launched or can_wall_jump(old_agent.control)
+    could_jump = parent.can_jump and (parent.owned_cells != 0 or not could_chain)
     if could_jump and not attempt.changed and not (survives and node.can_jump):
         add_last_moment_jump(search, old, attempt.node)
     if not survives or _is_out_of_bounds(search, world):
         note_escape(search.graph, old, attempt.node)
         return
 
+    situation = find_situation(search, world) if may_have_switched else parent.situation
+    _enter_situation(search, node, situation, parent.situation)
+    was_written = may_have_switched and world.motions[search.agent].unsettled
+    node.is_launched = was_written and has_gravity(world, search.agent)
     inherited = parent.new_cells if attempt.changed else parent.owned_cells
     visit_cells(search, world, background, old, attempt.node, new, inherited)
     if button == NUDGE:  # its visit to the passage stands in for one to the cell
         node.owned_cells |= AGENT_CELL
         node.new_cells |= AGENT_CELL
-    moved = largest(abs(world.colliders[search.agent].centre - old_agent.centre)) > 0
+    moved = largest(abs(world.colliders[search.agent].centre - old_agent.placement.centre)) > 0
     if has_graph:
-        has_foothold = not node.airborne or node.in_zone or not moved
+        has_foothold = not node.airborne or node.in_zone or was_written or not moved
         visit_vertices(search, world, background, old, attempt.node, new, inherited, has_foothold)
-    left_ground = old_agent.motion.on_ground and button != HOP
+    left_ground = old_agent.motion.on_ground and button != HOP and not parent.is_launched
     node.follows_jump = node.airborne and moved and (attempt.follows_jump or left_ground)
     node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
     if node.idle_ticks < search.max_idle_ticks:
-        if node.owned_cells or node.follows_jump:
-            store_node(search, world, new, node.removals != parent.removals)
-    elif node.follows_jump:  # it falls without end
+        if node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched):
+            store_node(search, world, new)
+    elif node.airborne:  # it falls without end
         note_escape(search.graph, old, attempt.node)
 
 
@@ -249,7 +284,7 @@ def _list_removals(search: SearchState, world: World) -> int:
     """Returns the head of a new list of all the consumable bodies that a world has used up."""
     head = NONE
     for slot in range(len(search.roles) + LEVEL):
-        if _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].alive:
+        if _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].active:
             head = _add_removal(search, slot, head)
     return head
 
@@ -271,6 +306,9 @@ def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Spa
     node.previous_segment = NONE
     node.action = NONE
     node.removals = _list_removals(search, world)
+    situation = find_situation(search, world) if search.has_behaviours else 0
+    _enter_situation(search, node, situation, situation)
+    node.is_launched = False
     node.owned_cells = AGENT_CELL
     node.new_cells = AGENT_CELL
     _read_agent_flags(search, world, node)
@@ -278,5 +316,5 @@ def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Spa
     node.can_jump = True  # its first tick may find that it stands on something
     node.in_zone = search.climbs  # or that it is at a ladder
     anchor_root(search.graph, frontier)
-    store_node(search, world, frontier, True)
+    store_node(search, world, frontier)
     return frontier.count

@@ -2,9 +2,13 @@
 
 from sweptbox.kernels.collision.clearance import invalidate_caches
 from sweptbox.kernels.collision.nearby import forget_surroundings
+from sweptbox.kernels.data.families import is_switched_on
 from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World, note_edit
+from sweptbox.kernels.writes import set_active
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import largest
+from sweptbox.search.kernels.placements import read_placement, write_placement
+from sweptbox.search.kernels.situations import load_situation
 from sweptbox.search.kernels.state import NONE, Frontier, SavedBody, SearchNode, SearchState
 
 TICKS_AHEAD = 3.0  # a dynamic obstacle takes part in a tick if it could meet the agent within this many
@@ -26,15 +30,31 @@ def _set_presence(world: World, slot: int, alive: bool, active: bool) -> None:
 
 
 @inlined
-def _load_body(world: World, slot: int, saved: SavedBody) -> None:
-    _set_presence(world, slot, saved.alive, saved.active)
-    world.colliders[slot].centre = saved.centre
+def _load_body(search: SearchState, world: World, slot: int, saved: SavedBody) -> None:
+    if search.has_behaviours:
+        write_placement(world, slot, saved.placement)
+    else:
+        _set_presence(world, slot, saved.placement.alive, saved.placement.active)
+        world.colliders[slot].centre = saved.placement.centre
     world.motions[slot] = saved.motion
     invalidate_caches(world, slot)
-    if world.dynamics[slot].controlled:
-        world.controls[slot] = saved.control
     if saved.motion.unsettled:
         note_edit(world, slot)
+    if world.dynamics[slot].controlled:
+        world.controls[slot] = saved.control
+
+
+@inlined
+def _save_body(search: SearchState, world: World, slot: int, saved: SavedBody) -> None:
+    if search.has_behaviours:
+        read_placement(world, slot, saved.placement)
+    else:
+        saved.placement.centre = world.colliders[slot].centre
+        saved.placement.alive = world.colliders[slot].alive
+        saved.placement.active = world.colliders[slot].active
+    saved.motion = world.motions[slot]
+    if world.dynamics[slot].controlled:
+        saved.control = world.controls[slot]
 
 
 @inlined
@@ -54,24 +74,20 @@ def _load_obstacles(search: SearchState, world: World, background: World) -> Non
     for index in range(len(search.dynamic_obstacles)):
         obstacle = search.dynamic_obstacles[index]
         slot = obstacle.slot
-        body = background.colliders[slot]
-        motion = background.motions[slot]
-        speed = abs(motion.velocity) + background.dynamics[slot].path_speed
-        is_near = largest(abs(body.centre - agent.centre) - body.extent - reach - speed * seconds) <= 0
-        is_in_pass = search.with_threats or not obstacle.is_threat
-        takes_part = body.active and is_in_pass and (is_near or search.loads_all_obstacles)
-        if takes_part or world.colliders[slot].active:
-            _set_presence(world, slot, body.alive, takes_part)
-        if takes_part:
-            world.colliders[slot].centre = body.centre
-            world.motions[slot] = motion
-            invalidate_caches(world, slot)
-            if world.dynamics[slot].controlled:
-                world.controls[slot] = background.controls[slot]
-            if motion.unsettled:
-                note_edit(world, slot)
-            if motion.carrier >= 0 and not search.loads_all_obstacles:  # its carrier may not be loaded
+        root = obstacle.root  # a family is loaded as one
+        speed = abs(background.motions[root].velocity) + background.dynamics[root].path_speed
+        gap = abs(background.colliders[root].centre - agent.centre) - obstacle.family_extent
+        is_near = largest(gap - reach - speed * seconds) <= 0
+        if (search.with_threats or not obstacle.is_threat) and (is_near or search.loads_all_obstacles):
+            _save_body(search, background, slot, search.in_transit)
+            _load_body(search, world, slot, search.in_transit)
+            if not world.colliders[slot].moves:  # the node may not remember it among its solids
+                forget_surroundings(world, search.agent)
+            if world.motions[slot].carrier >= 0 and not search.loads_all_obstacles:  # its carrier may not be loaded
                 world.motions[slot].carrier = NOBODY
+        elif is_switched_on(world, slot):
+            set_active(world, slot, False)
+            note_edit(world, slot)
 
 
 @inlined
@@ -83,11 +99,14 @@ def load_node(
     agent = search.agent
     body_count = len(search.tracked)
     for index in range(body_count):
-        _load_body(world, search.tracked[index], frontier.bodies[node_index * body_count + index])
+        _load_body(search, world, search.tracked[index], frontier.bodies[node_index * body_count + index])
     if search.row_removals[row] != node.removals:
         _set_consumables(search, world, search.row_removals[row], True)
         _set_consumables(search, world, node.removals, False)
         search.row_removals[row] = node.removals
+    if search.row_situations[row] != node.situation:
+        load_situation(search, world, node.situation)
+        search.row_situations[row] = node.situation
     world.cache.surroundings[agent] = node.surroundings
     world.link_count = node.link_count
     world.cache.may_sleep = False
@@ -102,23 +121,15 @@ def load_node(
 
 
 @inlined
-def store_node(search: SearchState, world: World, frontier: Frontier, has_new_removals: bool) -> None:
+def store_node(search: SearchState, world: World, frontier: Frontier) -> None:
     """Saves a row's state in the node just past the end of a frontier, and adds that node to the frontier."""
     node_index = frontier.count
     agent = search.agent
     body_count = len(search.tracked)
     node: SearchNode = frontier.nodes[node_index]
     for index in range(body_count):
-        slot = search.tracked[index]
-        saved = frontier.bodies[node_index * body_count + index]
-        body = world.colliders[slot]
-        saved.centre = body.centre
-        saved.motion = world.motions[slot]
-        saved.alive = body.alive
-        saved.active = body.active
-        if world.dynamics[slot].controlled:
-            saved.control = world.controls[slot]
-    if has_new_removals:  # a solid that the agent remembers may be gone
+        _save_body(search, world, search.tracked[index], frontier.bodies[node_index * body_count + index])
+    if world.cache.edit_count or world.cache.stale:  # the solids that the agent remembers may have changed
         forget_surroundings(world, agent)
     node.surroundings = world.cache.surroundings[agent]
     node.first_link = frontier.link_count

@@ -25,9 +25,10 @@ RELEASED = 3  # no `move` at all: when it goes faster than it can steer
 TARGET = 1
 WANTED = 2  # a target to which this pass has no route yet
 AVOIDED = 4
-CONSUMABLE = 8  # a `once` body at rest, whose removal each node remembers
+CONSUMABLE = 8  # a body at rest that an event uses up, which each node remembers
 AFFECTS_MOTION = 16  # a consumable solid or zone, so that things move differently once it is gone
 GOAL = 32  # a target whose touch ends a run, in a search for soft locks
+SWITCHES = 64  # an event of it may change the situation
 
 # Pairing: what tells states apart besides the agent
 UNPAIRED = 0  # nothing
@@ -70,15 +71,26 @@ class BodyCells(Record):
     coarsest: int
 
 
+class Placement(Record):
+    """Where a body is and whether it is there. Only a world with behaviours needs more than its first three fields."""
+
+    centre: Vector
+    alive: bool
+    active: bool
+    moves: bool
+    suspended: bool
+    placed: Vector
+    path_start: Vector  # the first stop of its path, if it has one
+    lifetime: float
+
+
 class SavedBody(Record):
     """What ticks change of one body, as a node stores it."""
 
-    centre: Vector
+    placement: Placement
     motion: Motion
     control: Control
     cells: BodyCells  # only for a pushable
-    alive: bool
-    active: bool
 
 
 class CellKeys(Record):
@@ -104,6 +116,8 @@ class SearchNode(Record):
     start_tick: Int32  # of that action, counted from the start of the search
     idle_ticks: Int32  # since it last entered a new cell
     removals: Int32  # the head of its list of `Removal`s
+    situation: Int32
+    rank: Float32  # of that
     first_link: Int32
     link_count: Int32
     first_push: Int32
@@ -111,6 +125,8 @@ class SearchNode(Record):
     follows_jump: bool  # it is kept until it lands, even if it owns no cell
     can_jump: bool
     in_zone: bool
+    has_switched: bool  # its last tick changed the situation
+    is_launched: bool  # an effect may have thrown or moved it in its last tick
     airborne: bool  # it has gravity, and nothing to stand on or hold
 
 
@@ -158,6 +174,47 @@ class Removal(Record):
     previous: Int32
 
 
+class SwitchedBody(Record):
+    """A body whose state is a part of the situation. See `situations.py`."""
+
+    initial: Placement
+    slot: int
+    is_tracked: bool  # nodes store it as well, so the situation only says whether it is on and whether it moves
+    counts_as_progress: bool
+
+
+class Change(Record):
+    """One way in which a situation differs from the start."""
+
+    placement: Placement
+    switched: int  # an index of `SearchState.switched`
+
+
+class Situation(Record):
+    """A state of all switched bodies."""
+
+    key: int
+    first_change: Int32  # the range of its changes, which are in the order of their bodies
+    end_change: Int32
+    rank: Float32
+    is_distinct: bool
+
+
+class Void(Record):
+    """A long, empty stretch of one axis, which counts as a single cell. The other parts of its vectors are zero."""
+
+    start: Vector
+    length: Vector
+
+
+class Portal(Record):
+    """A body that can put the agent somewhere else."""
+
+    low: Vector  # its bounds
+    high: Vector
+    destination: Vector
+
+
 class VisitedCell(Record):
     """An entry in the hash table of visited cells. A later visit counts as new if it beats either score."""
 
@@ -173,7 +230,9 @@ class DynamicObstacle(Record):
     high: Vector
     now: BodyCells
     before: BodyCells  # a tick earlier
+    family_extent: Vector  # from the centre of its root, round all that is attached to that
     slot: int
+    root: int  # its own slot, unless it has a parent
     is_threat: bool  # all that it can do is end a route
 
 
@@ -238,7 +297,11 @@ class SearchState(Record):
 
     # Fixed for the whole search
     agent: int  # its slot
-    tracked: Span[Int32]  # the slots that each node stores: the agent, and then the pushables
+    tracked: Span[Int32]  # the slots that each node stores: the agent, the pushables and the followers
+    pushable_count: int
+    switched: Span[SwitchedBody]
+    has_behaviours: bool  # some body has effects, a parent or a lifetime
+    portals: Span[Portal]
     dynamic_obstacles: Span[DynamicObstacle]
     roles: Span[Int8]  # for the level, and then by slot
     headings: Span[Heading]
@@ -247,6 +310,7 @@ class SearchState(Record):
     first_z_passage: int
     low: Vector  # the bounds of everything that the agent can touch
     high: Vector
+    voids: Span[Void]
     margin: Vector  # how far beyond the bounds the agent could still come back from
     timing_range: Vector  # how far from the places of a moving body its timing matters
     top_speed: float  # the most that an input can give
@@ -261,6 +325,7 @@ class SearchState(Record):
     scale: float  # cells for each unit of length
     velocity_scale: Vector  # cells for each unit of velocity
     with_threats: bool  # the obstacles that are threats take part
+    is_exact: bool  # every situation is distinct
     tick: int
     visited: Span[VisitedCell]
     state_count: int
@@ -269,6 +334,12 @@ class SearchState(Record):
     segment_count: int
     removals: Span[Removal]
     removal_count: int
+    situations: Span[Situation]
+    situation_count: int
+    situation_buckets: Span[Int32]  # a hash table of them
+    changes: Span[Change]
+    change_count: int
+    ranks_given: Span[Int32]  # for each count of changes, how many situations have it
     arrivals: Span[Arrival]
     arrival_count: int
     out_of_states: bool
@@ -276,4 +347,6 @@ class SearchState(Record):
     next_node: int  # the first of the frontier that has not been expanded
     attempts: Span[Attempt]  # one for each row, and then some that wait for the next round
     attempt_count: int
+    in_transit: SavedBody  # room for a body on its way from the background to a row
     row_removals: Span[Int32]  # for each row, the list of removals that its world reflects
+    row_situations: Span[Int32]  # likewise, or NONE after a tick that may have changed it
