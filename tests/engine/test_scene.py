@@ -12,7 +12,7 @@ from scenes import ball, box, busy_world, for_random_scenes, make, near, random_
 from sweptbox import Body, LimitExceeded, Limits, World
 from sweptbox.definitions.values import Definition
 from sweptbox.simulation.scene import RECORDS_AT_ONCE
-from sweptbox.simulation.templates import BODY_FIELDS, Extras
+from sweptbox.simulation.templates import BODY_FIELDS, EXTRA_FIELDS
 from sweptbox.simulation.warm_up import warm_up
 
 COIN = {"radius": 1, "trigger": True, "once": True}
@@ -30,7 +30,7 @@ def traced(call):
 
 
 def test_a_template_has_every_field_of_a_body_but_its_own_three():
-    assert {*BODY_FIELDS, *Extras._fields, "id", "position", "velocity"} == set(Body.model_fields)
+    assert {*BODY_FIELDS, *EXTRA_FIELDS, "id", "position", "velocity"} == set(Body.model_fields)
 
 
 def subclasses(kind):

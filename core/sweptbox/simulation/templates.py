@@ -35,6 +35,8 @@ class Extras(NamedTuple):
     on_exit: Effects | None = None
     on_hit: Effects | None = None
     parent: str | None = None
+    subclassed: Body | None = None
+    """The body itself, if it is of a subclass, which may have more fields."""
 
     @property
     def effects(self) -> list[tuple[str, str, Effect]]:
@@ -86,8 +88,6 @@ class Template(NamedTuple):
     extras: Extras
     fields_set: frozenset[str]
     """The names of the fields that were set."""
-    subclassed: Body | None
-    """The body itself, if it is of a subclass, which may have more fields."""
     large_bytes: int
     """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
 
@@ -98,22 +98,23 @@ class Template(NamedTuple):
 
     def fields(self, live: Mapping[str, Any]) -> dict[str, Any]:
         """Returns all of a body's fields, with these laid over them."""
-        fields = vars(self.subclassed or _BLANK).copy()
-        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last four are not a body's
-        fields.update(live)
         extras = self.extras
-        if extras is not NO_EXTRAS or self.subclassed:
-            fields.update(extras._asdict(), data=extras.data and orjson.loads(extras.data))
+        fields = vars(extras.subclassed or _BLANK).copy()
+        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last three are not a body's
+        fields.update(live)
+        if extras is not NO_EXTRAS:
+            fields.update(zip(EXTRA_FIELDS, extras[:-1], strict=True), data=extras.data and orjson.loads(extras.data))
             if extras.has_effects:
                 fields.update(zip(EFFECT_FIELDS, _copy_effects(extras), strict=True))
         return fields
 
     def to_body(self, live: Mapping[str, Any]) -> Body:
         """Makes the body again, with these fields set too."""
-        return rebuild(self.subclassed or _BLANK, self.fields(live), {*self.fields_set, *live})
+        return rebuild(self.extras.subclassed or _BLANK, self.fields(live), {*self.fields_set, *live})
 
 
-BODY_FIELDS = Template._fields[:-4]
+BODY_FIELDS = Template._fields[:-3]
+EXTRA_FIELDS = Extras._fields[:-1]
 _BLANK = Body(radius=1)
 
 
@@ -133,23 +134,23 @@ def _extras_of(body: Body) -> Extras:
     has_effects = fields["on_enter"] or fields["on_exit"] or fields["on_hit"]
     has_traits = fields["zone"] or any(fields["surface_velocity"] or ())
     data = fields["data"]
-    if not (has_effects or has_traits or fields["parent"] or fields["ignore"]) and data is None:
+    subclassed = None if type(body) is Body else body
+    if not (has_effects or has_traits or fields["parent"] or fields["ignore"] or subclassed) and data is None:
         return NO_EXTRAS
     if data is not None:
         data = bytes(memoryview(orjson.dumps(data)))  # without its spare room
     effects = _copy_effects(body) if has_effects else NO_EFFECTS
-    return Extras._make(
-        (fields["zone"], fields["surface_velocity"], fields["ignore"], data, *effects, fields["parent"])
-    )
+    traits = fields["zone"], fields["surface_velocity"]
+    return Extras._make((*traits, fields["ignore"], data, *effects, fields["parent"], subclassed))
 
 
-def _large_bytes(fields: Mapping[str, Any], extras: Extras, is_subclassed: bool) -> int:
+def _large_bytes(fields: Mapping[str, Any], extras: Extras) -> int:
     """Returns the `large_bytes` of a body's template."""
     names = 0 if type(fields["layer"]) is str else len(fields["layer"])
     if type(fields["mask"]) is not str:
         names += len(fields["mask"])
     path = fields["path"]
-    models = (fields["controller"] is not None) + (path is not None) + is_subclassed
+    models = (fields["controller"] is not None) + (path is not None) + (extras.subclassed is not None)
     if names <= FEW_NAMES and not models and extras is NO_EXTRAS:
         return 0
     size = TEMPLATE_BYTES + NAME_BYTES * names + MODEL_BYTES * models
@@ -166,9 +167,8 @@ def template_of(body: Body) -> Template:
     fields = vars(body)
     fields_set = _shared(frozenset(body.__pydantic_fields_set__))
     extras = _extras_of(body)
-    subclassed = None if type(body) is Body else body
-    large_bytes = _large_bytes(fields, extras, subclassed is not None)
-    return Template._make((*map(fields.__getitem__, BODY_FIELDS), extras, fields_set, subclassed, large_bytes))
+    large_bytes = _large_bytes(fields, extras)
+    return Template._make((*map(fields.__getitem__, BODY_FIELDS), extras, fields_set, large_bytes))
 
 
 Model = TypeVar("Model", bound=Definition)

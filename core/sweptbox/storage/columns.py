@@ -11,7 +11,7 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.effects import EFFECT_FIELDS
 from sweptbox.definitions.levels import Many
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.templates import BODY_FIELDS, Extras, Template
+from sweptbox.simulation.templates import BODY_FIELDS, EXTRA_FIELDS, Extras, Template
 from sweptbox.storage.envelope import require
 
 COUNT_BYTES = 8
@@ -76,7 +76,7 @@ def columns_of(templates: Sequence[Template]) -> Columns:
     fields = dict(zip(Template._fields, zip(*templates, strict=True), strict=True))
     extras = dict(zip(Extras._fields, zip(*fields["extras"], strict=True), strict=True))
     columns = {name: list(fields[name]) for name in BODY_FIELDS}
-    columns |= {name: list(values) for name, values in extras.items()}
+    columns |= {name: list(extras[name]) for name in EXTRA_FIELDS}
     for name in ("path", "controller", "zone", "data", *EFFECT_FIELDS):
         columns[name] = list(map(_to_json, columns[name]))
     return {name: values[:1] if values.count(values[0]) == len(values) else values for name, values in columns.items()}
