@@ -185,3 +185,12 @@ def test_soft_locks_are_ruled_out_only_by_a_whole_search(check):
     assert check(deadly, "--max-states", states)[0] == 0
     code, printed, _ = check(deadly, "--max-states", states, "--soft-locks")
     assert code == 3 and "no soft lock was found" not in printed
+
+
+def test_a_door_is_passed_only_if_its_key_can_be_had(check):
+    level = "###########\n" + "#     D   #\n" * 3 + "#K P  D G #\n###########\n"
+    door = {"layer": "door", "movability": "immovable"}
+    key = {"trigger": True, "once": True, "mask": "player", "on_enter": {"door": {"active": False}}}
+    legend = json.dumps({"D": {"body": door}, "K": {"body": key}})
+    assert check(level, "--legend", legend)[0] == 0
+    assert check(level.replace("K", " ").replace("G ", "GK"), "--legend", legend)[0] == 1
