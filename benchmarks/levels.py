@@ -65,6 +65,21 @@ def ldtk(cells: Cells) -> dict[str, Any]:
     return {"source": json.dumps({"levels": [{"layerInstances": [layer | {"intGridCsv": cells.ravel().tolist()}]}]})}
 
 
+def wired_objects(cells: Cells) -> dict[str, Any]:
+    """One object for every hundred cells, each with a number and a reference that the legend builds on."""
+    count = max(cells.size // 100, 1)
+    objects = []
+    for number in range(count):
+        pace = {"name": "pace", "type": "int", "value": number}
+        target = {"name": "to", "type": "object", "value": (number + 7) % count + 1}
+        place = {"x": 160 * (number % 100), "y": 160 * (number // 100), "width": 16, "height": 16}
+        objects.append({"id": number + 1, "type": "Lift", "properties": [pace, target]} | place)
+    path = {"points": {"from": "to"}, "speed": {"from": "pace"}}
+    lift = {"trigger": True, "path": path, "on_enter": {"$from:to": {"active": False}}}
+    text = json.dumps({"tilewidth": 16, "tileheight": 16, "layers": [{"objects": objects}]})
+    return {"source": text, "legend": {"Lift": {"body": lift}}, "solid_layers": []}
+
+
 WHOLE, MIXED = (0.5, 0.5), (0.6, 0.25, 0.05, 0.05, 0.05)  # how often each kind of cell occurs
 SCENES: dict[str, tuple[Callable[[Cells], dict[str, Any]], tuple[float, ...]]] = {
     "characters, patches of 8": (caves, WHOLE),
@@ -74,6 +89,7 @@ SCENES: dict[str, tuple[Callable[[Cells], dict[str, Any]], tuple[float, ...]]] =
     "CSV": (csv, WHOLE),
     "Tiled, zlib, tile shapes": (tiled, MIXED),
     "LDtk": (ldtk, WHOLE),
+    "Tiled, objects with fields": (wired_objects, WHOLE),
 }
 
 

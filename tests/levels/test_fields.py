@@ -152,6 +152,16 @@ def test_numbers_are_scaled_and_may_be_one_coordinate():
     assert (path.points, path.speed) == (((40, -28), (32, -28)), 120)
 
 
+def test_one_entry_serves_objects_with_different_fields():
+    text = things(
+        thing(1, "Lift", typed(top=("int", -9), dy=("int", 2))),
+        thing(2, "Lift", typed(right=("int", 50), dx=("int", 3))),
+    )
+    points = [[None, {"from": "top", "default": None}], [{"from": "right", "default": None}, None]]
+    level = loaded(text, legend=lift(points, speed={"from": "dy", "default": {"from": "dx"}}))
+    assert [(body.path.points, body.path.speed) for body in level.bodies] == [(((8, -9),), 2), (((50, 4),), 3)]
+
+
 def test_a_mob_walks_to_its_points_and_one_with_none_stays():
     mobs = entity("Lift", 8, 16, patrol=[{"cx": 3, "cy": 0}]), entity("Lift", 24, 0, patrol=[])
     for dimensions in 2, 3:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from levels.level_samples import (
+    LUA,
     entity,
     entity_layer,
     int_grid,
@@ -243,6 +244,8 @@ def test_advice_keeps_the_jump_that_was_given():
         (None, {"storeys": ["#"], "settings": {"dimensions": 3}}),
         (tmx(FLOOR), {}),
         (ldtk(WALLS), {}),
+        (LUA, {}),
+        (None, {}),
     ],
 )
 def test_a_key_that_names_nothing_is_reported_in_every_format(text, options):
@@ -260,6 +263,16 @@ def test_the_members_of_a_class_property_count(name, one_way):
     for text in as_json, tmx(object_layer("solid", thing("", inside=inside))):
         level = loaded(text)
         assert (len(edges(level, True)), len(edges(level))) == ((1, 0) if one_way else (0, 4))
+
+
+def test_a_class_property_that_says_nothing_known_is_reported():
+    inside = f'<properties><property name="collision" type="class">{properties(enabled="true")}</property></properties>'
+    assert warned(loaded(tmx(FLOOR, object_layer("a", thing("", inside=inside)))), "no member such as", '"collision"')
+
+
+def test_a_report_with_a_broken_name_can_be_sent():
+    report = loaded(ldtk(WALLS, entity_layer(entity("Coin\ud800", 8, 16), entity("\ud800", 8, 16)))).report
+    assert (report.guesses[0]["name"], report.objects[0]["class"]) == ("Coin?", "?")
 
 
 def test_the_name_of_a_collision_shape_counts_or_is_reported():

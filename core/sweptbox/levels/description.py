@@ -150,7 +150,7 @@ class LevelDescription:
 
     def guess(self, name: str, became: str, count: int = 1) -> None:
         """Notes that tiles or objects were given a meaning by a name, a value or a colour alone."""
-        self.guess_counts[name[:LONGEST_NAME], became] += count
+        self.guess_counts[reported_name(name), became] += count
 
     def list_guesses(self) -> tuple[Guess, ...]:
         """Returns the guesses, with the solids last. Warns if there are too many to list."""
@@ -164,6 +164,12 @@ class LevelDescription:
         self.path_points += count
         if self.path_points > MAX_PATH_POINTS:
             raise LimitExceeded(f"the paths of the legend's bodies have over {MAX_PATH_POINTS:,} points in all")
+
+    def release(self) -> None:
+        """Drops the functions that refer back to it, so that its cells are freed without waiting for the collector."""
+        self.list_left_out = list
+        self.spawns.clear()
+        self.grids.clear()
 
     def warn_of_unused_keys(self, keys: Iterable[str]) -> None:
         """Notes the keys of the legend that name nothing, and warns of them."""
@@ -188,6 +194,11 @@ def quote(name: object) -> str:
     """Returns a name from a file in quotes, shortened, and with its unprintable characters spelled out."""
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64])
     return f'"{text}"'
+
+
+def reported_name(name: str) -> str:
+    """Returns a name from a file as a report can carry it: shortened, and with no lone surrogate."""
+    return name[:LONGEST_NAME].encode(errors="replace").decode()
 
 
 def bounding_rect(points: Iterable[Point]) -> Rect:

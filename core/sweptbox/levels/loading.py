@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sweptbox.collector import pause_gc
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
@@ -41,6 +42,7 @@ class LoadedLevel:
         return self._smaller_player()
 
 
+@pause_gc()
 def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
     """Loads a level. A str is its text, bytes are a file or a zip, and a path is read with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
@@ -79,6 +81,7 @@ def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Setti
         guesses=guesses,
         unused_keys=description.unused_keys,
     )
+    description.release()
     smaller_player = partial(advice.smaller_player, description.cell, source)
     return LoadedLevel(edges, one_way, boxes, bodies, report_with_boxes(report, boxes), smaller_player)
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
+from sweptbox.levels.description import LONGEST_NAME
 from sweptbox.levels.readers.vocabulary import (
     HINTS,
     PASSABLE,
@@ -73,15 +75,25 @@ def _closeness(before: str, after: str, kind: str) -> Closeness:
     return Closeness.OTHER if hinted or AGENT.fullmatch(telling[-1]) else Closeness.PART
 
 
+def _namings_of(name: str) -> tuple[Naming, ...]:
+    """Returns each role that one name gives a thing."""
+    found = []
+    for role, pattern in ROLES.items():
+        if match := pattern.search(name):
+            naming = Naming(name, role, match[0].lower())
+            closeness = _closeness(name[: match.start()], name[match.end() :], naming.kind)
+            found.append(naming._replace(closeness=closeness))
+    return tuple(found)
+
+
+_recent_namings_of = lru_cache(maxsize=1024)(_namings_of)  # since many objects share a few names
+
+
 def namings(names: Iterable[str]) -> list[Naming]:
     """Returns each role that the names of one thing give it. Being called solid counts last."""
-    found = []
+    found: list[Naming] = []
     for name in names:
-        for role, pattern in ROLES.items():
-            if match := pattern.search(name):
-                naming = Naming(name, role, match[0].lower())
-                closeness = _closeness(name[: match.start()], name[match.end() :], naming.kind)
-                found.append(naming._replace(closeness=closeness))
+        found += _recent_namings_of(name) if len(name) <= LONGEST_NAME else _namings_of(name)
     return sorted(found, key=lambda naming: (naming.role == SOLID, naming.is_loose))
 
 

@@ -62,6 +62,8 @@ def read(source: LevelSource, limits: Limits) -> tuple[LevelDescription, LevelSo
     for option, formats in FORMATS_BY_OPTION.items():
         if level.format not in formats and getattr(source, option) != getattr(NO_OPTIONS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
+    if level.format not in FORMATS_BY_OPTION["legend"]:
+        level.warn_of_unused_keys(source.legend)
     return level, source
 
 

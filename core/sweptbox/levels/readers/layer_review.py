@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import LONGEST_NAME, Stamp, join_names, quote
+from sweptbox.levels.description import Stamp, join_names, quote, reported_name
 from sweptbox.levels.readers.fields import EditorFields
 from sweptbox.levels.readers.layers import Layer, LayerElement
 from sweptbox.levels.readers.legend_keys import LegendMatches
@@ -161,6 +161,12 @@ class LayerReview:
                     "These properties are neither true nor false, and were ignored; legend takes their values: {}."
                 )
                 self.level.warn(sentence, f"{quote(name)} = {quote(word)}")
+        for name, value in (pair for owner in owners for pair in owner.properties.items()):
+            is_class = isinstance(value, Mapping) and normalise(name) in SOLID_PROPERTIES
+            if is_class and set(map(normalise, value)).isdisjoint((*BODY_FIELDS, *SOLID_PROPERTIES)):
+                self.level.warn(
+                    "These properties have no member such as solid or one_way, and were ignored: {}.", quote(name)
+                )
         for element, meaning in self.meanings.items():
             if meaning.spared:
                 sentence = (
@@ -173,7 +179,7 @@ class LayerReview:
         self.level.warn(sentence + advice)
 
     def _describe(self, element: LayerElement) -> LeftOut:
-        name, kind, layer = (text[:LONGEST_NAME] for text in (element.name, element.kind, self.layer_of[element].name))
+        name, kind, layer = map(reported_name, (element.name, element.kind, self.layer_of[element].name))
         rect = [float(number) for number in element.rect]
         return {"name": name, "class": kind, "layer": layer, "rect": rect, "fields": self.editor.data(element)}
 

@@ -29,7 +29,7 @@ class FromField(Definition):
 
     name: StrictStr = Field(alias="from")
     default: Any = None
-    """For an object that lacks the field, or leaves it empty."""
+    """For an object that lacks the field or leaves it empty. It may be from another field, or null for none."""
     scale: Number = 1.0
     offset: Number = 0.0
     """A number is multiplied by `scale`, and then has this added."""
@@ -52,6 +52,7 @@ def fields_used(value: Any, label: str, depth: int = 0) -> Iterator[str]:
             yield FromField.model_validate(value).name
         except ValidationError as error:
             raise InvalidLevel(f"{label}: {describe_error(error)}") from None
+        yield from fields_used(value.get("default"), label, depth + 1)
     elif isinstance(value, Mapping):
         yield from (key.removeprefix(KEY_PREFIX) for key in value if _is_from_key(key))
         for item in value.values():
@@ -75,7 +76,7 @@ def _member(fields: Any, name: str) -> Any:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 class BodyFiller:
@@ -119,7 +120,7 @@ class BodyFiller:
         for part in parts:
             if place == ("path", "points") and _is_from_field(part):
                 points = self.fill(part, place)
-                items += [] if points is UNSET else points
+                items += [] if points is UNSET else _as_list(points)
             else:
                 items.append(self.fill(part, (*place, "[]")))
         if place in (("path", "points"), ("ignore",)):
@@ -132,7 +133,7 @@ class BodyFiller:
         has_default = "default" in source.model_fields_set
         value = self._read(source.name, required=not has_default)
         if value is UNSET:
-            return source.default if has_default and source.default is not None else UNSET
+            return UNSET if source.default is None else self.fill(source.default, place)
         if place == ("path", "points"):
             return self._all_points(value, source.name)
         if place[-1] == "position" and place[0] != "data":

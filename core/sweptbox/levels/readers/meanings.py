@@ -140,6 +140,8 @@ def _classify(
 
 def _solid_by_properties(properties: Mapping[str, Any]) -> bool | None:
     """Returns whether properties make a thing solid, or None if they do not say. To be one-way is to be solid."""
+    if not properties:
+        return None
     if (said := says_solid(properties)) is not None:
         return said
     one_way = any(parse_bool(value) for name, value in properties.items() if normalise(name) == "oneway")

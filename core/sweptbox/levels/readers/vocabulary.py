@@ -52,7 +52,7 @@ WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 def normalise(name: str) -> str:
     """Returns one spelling for `one_way`, `oneWay` and `One way`."""
-    return re.sub(r"[\s_-]", "", name.lower())
+    return "".join(name.lower().split()).replace("_", "").replace("-", "")
 
 
 def role_of(*names: str) -> str | None:

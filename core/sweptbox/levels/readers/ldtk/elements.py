@@ -1,12 +1,12 @@
 """Converts LDtk's layers, with their values, tiles and entities, to the form that is shared with Tiled."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import ValidationError
 
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.levels.description import Chunk, Integers, Point, Shape, bounding_rect, quote
 from sweptbox.levels.readers.documents import Document, whole_numbers
 from sweptbox.levels.readers.fields import Position, Reference
@@ -178,9 +178,9 @@ def _single_value(value: Any, first: Point, grid: float) -> Any:
         return value
     if isinstance(value.get("entityIid"), str):
         return Reference(value["entityIid"])
-    cell: Sequence[Any] = (value.get("cx"), value.get("cy"))
-    if all(type(part) in (int, float) and abs(part) <= MAX_MAGNITUDE for part in cell):
-        return Position((first[0] + cell[0] * grid, first[1] + cell[1] * grid))
+    with suppress(ValidationError):
+        cell = schema.GridPoint.model_validate(value)
+        return Position((first[0] + cell.cx * grid, first[1] + cell.cy * grid))
     return value
 
 

@@ -60,6 +60,11 @@ class EntityField(EditorModel):
     value: Any = Field(None, alias="__value")
 
 
+class GridPoint(EditorModel):
+    cx: Coordinate
+    cy: Coordinate
+
+
 class Entity(EditorModel):
     identifier: str = Field(alias="__identifier")
     iid: str = ""
