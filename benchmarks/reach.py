@@ -1,7 +1,8 @@
 """Times `World.reach` against a plain breadth-first search on a `Batch`, on a generated level 14 tiles high.
 
 Run it as `python benchmarks/reach.py`. The two take turns, and times are medians of processor time. With its goal
-walled in, a level has to be searched to the end. `--more` adds harder levels, for `World.reach` alone.
+walled in, a level has to be searched to the end. `--more` adds harder levels, for `World.reach` alone,
+and `--soft-locks` a search for those in each level whose goal is free.
 """
 
 import argparse
@@ -21,10 +22,13 @@ GRAIN, SPEED_GRAIN = 4, 100  # units, and units per second, within which it merg
 MOVES = np.array([-1, 0, 1] * 2)
 JUMPS = np.repeat([False, True], 3)
 ENEMY = {"size": (14, 14), "trigger": True, "movability": "movable", "layer": "hazard", "mask": ["level", "player"]}
-Outcome = tuple[int, int]  # targets reached, and states
+KEY = {"size": (8, 8), "trigger": True, "once": True, "mask": "player"}
+Outcome = tuple[int, int]  # targets reached or soft locks found, and states
 
 
-def course(columns: int, walled: bool, lifts: int = 0, enemies: int = 0, **controller: float) -> World:
+def course(
+    columns: int, walled: bool, lifts: int = 0, enemies: int = 0, doors: int = 0, pits: int = 0, **controller: float
+) -> World:
     """Stretches of ground with gaps, spikes, and coins on ledges."""
     random = Random(0)
     cells = np.full((ROWS, columns), " ")
@@ -52,7 +56,23 @@ def course(columns: int, walled: bool, lifts: int = 0, enemies: int = 0, **contr
         world.add({"size": (48, 8), "position": (x, 120), "movability": "immovable", "path": path})
     for number, x in enumerate(np.linspace(300, TILE * columns - 200, enemies).tolist()):
         world.add({**ENEMY, "position": (x, 40), "controller": {"speed": 40 + 3 * number, "patrol": {"move": (1, 0)}}})
+    if doors:
+        add_doors(world, doors)
+    for x in np.linspace(200, TILE * columns - 500, pits).tolist():
+        world.step(0, fill=[{"rect": (x - TILE, TILE * (ROWS - 1), 4 * TILE, 11 * TILE)}])
+        world.step(0, erase=[(x, 0, 2 * TILE, TILE * (ROWS + 9))])
     return world
+
+
+def add_doors(world: World, count: int) -> None:
+    """Puts doors across a course, and the key to each somewhere before it."""
+    random = Random(0)
+    ledges = [body.position for body in world.bodies().values() if body.layer == "coin" and body.position]
+    last_x = max(x for x, _ in ledges)
+    for number, x in enumerate(np.linspace(last_x / 2, last_x, count).tolist()):
+        world.add({"id": f"door{number}", "size": (4, 1000), "position": (x, 0), "movability": "immovable"})
+        place = random.choice([place for place in ledges if place[0] < x])
+        world.add({**KEY, "position": place, "on_enter": {f"door{number}": {"active": False}}})
 
 
 def plain_search(world: World) -> Outcome:
@@ -89,6 +109,13 @@ def reach(world: World) -> Outcome:
     return len(found.reached), found.states
 
 
+def soft_locks(world: World) -> Outcome:
+    found = world.reach(avoid="hazard", soft_locks=True)
+    if not found.exhausted:
+        raise RuntimeError("the search ran out of states")
+    return len(found.soft_locks or ()), found.states
+
+
 def compare(name: str, world: World, searches: list[Callable[[World], Outcome]], rounds: int) -> None:
     times: list[list[float]] = [[] for _ in searches]
     outcomes = []
@@ -98,13 +125,14 @@ def compare(name: str, world: World, searches: list[Callable[[World], Outcome]],
             outcomes.append(search(world))
             seconds.append(time.process_time() - began)
     for search, seconds, (reached, states) in zip(searches, times, outcomes, strict=False):
-        print(f"{name:28}{search.__name__:14}{statistics.median(seconds):8.3f} s{states:10,} states{reached:5} reached")
+        print(f"{name:28}{search.__name__:14}{statistics.median(seconds):8.3f} s{states:10,} states{reached:5} found")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--more", action="store_true")
+    parser.add_argument("--soft-locks", action="store_true")
     options = parser.parse_args()
     for search in (reach, plain_search):  # loads the kernels
         search(course(30, walled=False))
@@ -113,12 +141,18 @@ def main() -> None:
         "5 lifts": {"lifts": 5},
         "2 boosts": {"boosts": 2},
         "inertia": {"acceleration": 1500, "deceleration": 1500},
+        "5 pits": {"pits": 5},
+        "3 doors": {"doors": 3},
+        "10 doors": {"doors": 10},
         "2,000 tiles": {"columns": 2000},
     }
     for name, changes in {"200 tiles": {}, **(harder if options.more else {})}.items():
         for walled in (False, True):
             world = course(**{"columns": 200, "walled": walled, **changes})
-            compare(name + ", walled" * walled, world, [reach] if changes else [reach, plain_search], options.rounds)
+            searches = [reach] if changes else [reach, plain_search]
+            if options.soft_locks and not walled:
+                searches.append(soft_locks)
+            compare(name + ", walled" * walled, world, searches, options.rounds)
 
 
 if __name__ == "__main__":

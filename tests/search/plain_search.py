@@ -33,6 +33,28 @@ def cave(seed, top_down=False, columns=14, rows=11, **legend):
     return grid("\n".join(map("".join, cells)), settings, player=PLAYER, legend=legend)
 
 
+def puzzle(seed, top_down=False):
+    """A cave with two doors across it, random switches for those, a spring and a portal. Gives also what can change."""
+    chance = random.Random(seed)
+    world = cave(seed, top_down, columns=11, rows=8, a="coin", b="coin", c="coin", d="coin", e="coin")
+    *places, spring, portal = [body.position for body in world.bodies().values() if body.layer == "coin"]
+    world.step(0, remove=[id for id, body in world.bodies().items() if body.layer == "coin"])
+    doors = ["left", "right"]
+    for id, x in zip(doors, (64, 112), strict=True):
+        door = {"id": id, "size": (4, 128), "position": (x, 64), "movability": "immovable"}
+        world.add({**door, "active": chance.random() < 0.7})
+    pad = {"trigger": True, "mask": "player", "size": (10, 10)}
+    switches = [f"switch{number}" for number in range(len(places))]
+    for id, place in zip(switches, places, strict=True):
+        effects = {door: {"active": chance.random() < 0.3} for door in chance.sample(doors, chance.randint(1, 2))}
+        spends = {"$self": {"active": False}} if chance.random() < 0.5 else {}
+        world.add({**pad, "id": id, "position": place, "on_enter": effects | spends})
+    if not top_down:
+        world.add({**pad, "position": spring, "on_enter": {"$other": {"velocity": (None, -600)}}})
+    world.add({**pad, "position": portal, "on_enter": {"$other": {"position": "switch0"}}})
+    return world, doors + switches
+
+
 def explore(world, watched=()):
     """Tries every action from every state, to the nearest 2 units, and with the `watched` bodies on or off.
 

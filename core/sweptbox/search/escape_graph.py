@@ -73,11 +73,12 @@ class EscapeGraph:
         self._graph.mode = PROBE
         self._graph.root = vertex
         self._graph.probe += 1
-        self.vertices["last_probe"][vertex] = self._graph.probe
 
     def probed_places(self) -> Array:
-        """Returns the sorted places to which the present probe has come."""
-        return np.unique(self.vertices["place"][self.vertices["last_probe"] == self._graph.probe])
+        """Returns the sorted places to which the present probe has come, or if there are none, that of its root."""
+        places = self.vertices["place"]
+        probed = np.unique(places[self.vertices["last_probe"] == self._graph.probe])
+        return probed if len(probed) else places[[self._graph.root]]
 
     def safe_places(self) -> Array:
         """Returns the sorted places that are safe in some state of the agent and of the world."""

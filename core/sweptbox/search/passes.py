@@ -48,6 +48,11 @@ class Progress:
     def states_left(self) -> int:
         return self.max_states - self.states
 
+    def check_ticks(self) -> None:
+        """Ends the search if it has run all the ticks that it may."""
+        if self.ticks > self.max_ticks:
+            raise OutOfStates
+
 
 class PassRunner:
     """Runs the passes of an explorer, and keeps the count of a search's progress."""
@@ -81,7 +86,7 @@ class PassRunner:
         some situations have had to share their cells, exact passes follow for as long as those stay small.
         """
         coarser_passes = max(math.floor(math.log2(COARSEST_RESOLUTION * self._side / fine_enough)), 0)
-        resolution = fine_enough * 2**coarser_passes
+        resolution = math.ldexp(fine_enough, coarser_passes)
         inexact = []
         while True:
             states_before = self.progress.states
@@ -107,8 +112,7 @@ class PassRunner:
                 settings, objective, min(MAX_EXACT_STATES, int(MAX_EXACT_SHARE * self.progress.states_left))
             )
         except OutOfStates:
-            if self.progress.ticks > self.progress.max_ticks:
-                raise
+            self.progress.check_ticks()
             return False
         return True
 
@@ -130,8 +134,7 @@ class PassRunner:
                     yield found
                 if objective.is_met():
                     return
-                if progress.ticks > progress.max_ticks:
-                    raise OutOfStates
+                progress.check_ticks()
         finally:
             progress.states = states_before + explorer.state_count
             explorer.end_pass()

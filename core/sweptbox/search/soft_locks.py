@@ -36,6 +36,7 @@ class SoftLockFinder:
         self._side = passes.explorer.abilities.least_side
         self._trap_places: Array = np.empty(0, np.int64)
         self._dead_end_places: Array = np.empty(0, np.int64)
+        self._settled_places: Array = np.empty(0, np.int64)  # those, and the places of the candidates that led there
 
     def run(self) -> Iterator[int | SoftLock]:
         """Yields each lock as it is confirmed, and in between the ticks that it has run.
@@ -76,8 +77,7 @@ class SoftLockFinder:
         lock that covers the whole level, such as that of a crate pushed into a corner.
         """
         vertices = self._graph.vertices
-        locked_places = np.union1d(self._trap_places, self._dead_end_places)
-        candidates = np.flatnonzero(~vertices["is_safe"] & ~np.isin(vertices["place"], locked_places))
+        candidates = np.flatnonzero(~vertices["is_safe"] & ~np.isin(vertices["place"], self._settled_places))
         return candidates[np.argsort(self._graph.leading_to_safe_places()[candidates], kind="stable")]
 
     def _try_candidates(self, with_threats: bool) -> Generator[int | SoftLock, None, bool]:
@@ -93,6 +93,7 @@ class SoftLockFinder:
             if graph.is_safe(vertex):
                 candidates = candidates[~graph.vertices["is_safe"][candidates]]
                 continue
+            self._passes.progress.check_ticks()
             actions, centre = graph.route_to(vertex)
             yield from player.play(actions)
             has_arrived = np.abs(player.centre - centre).max() <= MAX_DRIFT * self._side
@@ -100,11 +101,14 @@ class SoftLockFinder:
             if has_arrived and (yield from self._has_way_out(vertex)):
                 continue
             if has_arrived:
-                places = graph.probed_places()
-                if is_unharmed and self._add_region(places):
-                    yield SoftLock(player.position, player.plan)
+                region = graph.probed_places()
+                places = np.union1d(region, graph.vertices["place"][vertex])
                 if is_unharmed or may_retry:
                     candidates = candidates[~np.isin(graph.vertices["place"][candidates], places)]
+                if is_unharmed:
+                    self._settled_places = np.union1d(self._settled_places, places)
+                    if self._add_region(region):
+                        yield SoftLock(player.position, player.plan)
             spoilt_routes += not (has_arrived and is_unharmed)
             if may_retry and spoilt_routes == MAX_SPOILT_ROUTES:
                 break

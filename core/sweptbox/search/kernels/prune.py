@@ -12,7 +12,7 @@ from sweptbox.kernels.stages.zones import is_in_any_zone
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import choose, dot, largest, zero
-from sweptbox.search.kernels.cells import has_gravity, hash_combine, offset_from_bounds
+from sweptbox.search.kernels.cells import exceeds_own_speed, has_gravity, hash_combine, offset_from_bounds, steered_part
 from sweptbox.search.kernels.escapes import anchor_root, note_escape, visit_vertices
 from sweptbox.search.kernels.expand import add_last_moment_jump, add_segment
 from sweptbox.search.kernels.novelty import visit_cells
@@ -167,6 +167,18 @@ def _button_did_nothing(search: SearchState, world: World, attempt: Attempt, old
 
 
 @inlined
+def _is_swept_along(search: SearchState, world: World) -> bool:
+    """Returns whether the agent goes faster than it can steer or against its steering, as after a spring.
+
+    It then crosses cells too quickly to change its velocity in one, so merging would lose every attempt to turn.
+    """
+    motion = world.motions[search.agent]
+    control = world.controls[search.agent]
+    is_braking = dot(steered_part(world, search.agent, motion.velocity), control.move) < 0
+    return is_braking or exceeds_own_speed(world, search.agent, motion, control)
+
+
+@inlined
 def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> None:
     """Sets a node's `can_jump` and `airborne` from the state of a row."""
     agent = search.agent
@@ -232,7 +244,7 @@ def _prune_row(
     situation = find_situation(search, world) if may_have_switched else parent.situation
     _enter_situation(search, node, situation, parent.situation)
     was_written = may_have_switched and world.motions[search.agent].unsettled
-    node.is_launched = was_written and has_gravity(world, search.agent)
+    node.is_launched = was_written and (has_gravity(world, search.agent) or _is_swept_along(search, world))
     inherited = parent.new_cells if attempt.changed else parent.owned_cells
     visit_cells(search, world, background, old, attempt.node, new, inherited)
     if button == NUDGE:  # its visit to the passage stands in for one to the cell
@@ -244,6 +256,8 @@ def _prune_row(
         visit_vertices(search, world, background, old, attempt.node, new, inherited, has_foothold)
     left_ground = old_agent.motion.on_ground and button != HOP and not parent.is_launched
     node.follows_jump = node.airborne and moved and (attempt.follows_jump or left_ground)
+    if search.has_behaviours and attempt.follows_jump and moved:
+        node.follows_jump |= _is_swept_along(search, world)
     node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
     if node.idle_ticks < search.max_idle_ticks:
         if node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched):

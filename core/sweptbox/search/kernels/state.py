@@ -122,7 +122,7 @@ class SearchNode(Record):
     link_count: Int32
     first_push: Int32
     push_count: Int32
-    follows_jump: bool  # it is kept until it lands, even if it owns no cell
+    follows_jump: bool  # it is kept until it lands or can steer again, even if it owns no cell
     can_jump: bool
     in_zone: bool
     has_switched: bool  # its last tick changed the situation
