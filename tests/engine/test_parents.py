@@ -136,6 +136,12 @@ def test_a_family_is_removed_together(step):
     assert sorted(world.step(**step).removed) == ["a", "sword", "tip"] and world.ids == []
 
 
+def test_no_effect_finds_a_body_whose_parent_has_just_gone():
+    world = armed(ball("b", [22, -8], 2, gravity_scale=0, on_enter={"$self": {"position": "sword"}}))
+    state = world.step(update={"a": {"lifetime": 0}})
+    assert ("enter", "b", "sword") in events(state) and state.bodies["b"].position == (22, -8)
+
+
 def test_a_parent_may_come_later_in_the_same_call_or_level():
     assert make(SWORD, WALKER).body("sword").position == (8, -8)
     world = World()

@@ -1,4 +1,4 @@
-"""The last stage of a tick: ends lifetimes, applies the effects of its events, and brings attached bodies up to date.
+"""The last stage of a tick: ends lifetimes, brings attached bodies up to date, and applies the effects of its events.
 
 It runs once the tick can no longer be undone. Each change is a write by the rules of `writes.py`, and so gives the bits
 of an edit between two ticks.
@@ -146,6 +146,12 @@ def _apply_effects(world: World, scratch: Scratch, key: int) -> None:
 
 
 @kernel
+def _follow_parents(world: World) -> None:
+    for item in range(world.cache.upkeep_count):
+        follow_parent(world, world.cache.upkeep_slots[item], True)
+
+
+@kernel
 def run_behaviours(world: World, scratch: Scratch, first_event: int, dt: float) -> None:
     """Runs the stage, for a tick whose events are those of the log from `first_event` on."""
     cache = world.cache
@@ -162,10 +168,11 @@ def run_behaviours(world: World, scratch: Scratch, first_event: int, dt: float) 
         has_lost_ground |= _count_down(world, scratch, slot, dt) and not world.colliders[slot].trigger
     if has_lost_ground:
         forget_removed_ground(world)
+    _follow_parents(world)  # so that no effect finds a body whose parent has gone
     for item in range(first_event, log.event_count):
         _apply_effects(world, scratch, log.events[item].key)
-    for item in range(cache.upkeep_count):
-        follow_parent(world, cache.upkeep_slots[item], True)
+    if log.event_count > first_event:
+        _follow_parents(world)
     if writes.solid != NOBODY:
         for item in range(cache.mover_count):
             unsettle_if_affected(world, cache.moving_slots[item], world.colliders[writes.solid], True)
