@@ -1,6 +1,7 @@
 """A plain search on a `Batch`, and small random levels, to compare `reach` with. It shares none of its code."""
 
 import random
+from collections import namedtuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from search.search_tools import grid
 from sweptbox import Batch
 
 TICKS = 2  # for each action
+States = namedtuple("States", "positions standing edges winners")
 PLAYER = {"size": (12, 12), "controller": {"speed": 120, "jump_height": 36}}
 
 
@@ -99,7 +101,7 @@ def explore(world, watched=()):
                 kept.append(row)
                 frontier.append(number)
         batch = batch.take(kept or [0])
-    return np.array(positions), np.array(standing), edges, winners
+    return States(np.array(positions), np.array(standing), edges, winners)
 
 
 def doomed_footholds(world, watched=()):

@@ -130,6 +130,42 @@ def scattered(kind, seed, columns=28, rows=16, specks=150):
     return world
 
 
+def wired(seed):
+    """A random level with no hazards, in which switches act on doors, lifts, a crate, a patrol and the player."""
+    chance = random.Random(seed)
+    world = scattered(chance.choice(["plain", "plain", "top-down"]), seed, columns=16, rows=12, specks=60)
+    world.step(0, remove=[id for id, body in world.bodies().items() if body.layer == "hazard"])
+
+    def place():
+        return chance.uniform(60, 230), chance.uniform(60, 170)
+
+    def maybe(**fields):
+        return {name: value for name, value in fields.items() if chance.random() < 0.4}
+
+    solid = {"movability": "immovable"}
+    things = {
+        "door": {**solid, "size": (6, 120)},
+        "ledge": {**solid, "size": (50, 6), **maybe(lifetime=1.5, one_way=True)},
+        "lift": {**solid, "size": (40, 6), "path": {"points": [place()], "speed": 70}},
+        "crate": {"size": (16, 16)},
+        "guard": {"size": (8, 8), "mask": "level", "controller": {"speed": 50, "patrol": {"move": (1, 0)}}},
+    }
+    ids = chance.sample(sorted(things), 2)
+    world.add(*({**things[id], "id": id, "position": place(), **maybe(active=False)} for id in ids))
+    for _ in range(3):
+        changes = [{"active": True}, {"active": False}, {"position": place()}]
+        effects = {chance.choice(ids): chance.choice(changes)}
+        effects |= maybe(
+            **{"$other": chance.choice([{"velocity": (None, -800)}, {"position": place()}, {"boosts": 1}])}
+        )
+        switch = {"trigger": True, "size": (20, 20), "position": place(), "mask": chance.choice(["player", "*"])}
+        switch |= maybe(once=True) | (maybe(parent=chance.choice(ids)) if chance.random() < 0.5 else {})
+        if "parent" in switch:
+            del switch["position"]
+        world.add({**switch, chance.choice(["on_enter", "on_enter", "on_exit"]): effects})
+    return world
+
+
 def random_play(world, seed, players=100, steps=200):
     """The coins that random inputs touch, before they touch a hazard."""
     chance = np.random.default_rng(seed)

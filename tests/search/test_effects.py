@@ -178,6 +178,11 @@ def test_effects_that_change_no_way_add_no_states(fields):
     assert states(**fields) == states()
 
 
+def test_many_refills_do_not_keep_a_search_from_its_end():
+    refills = [switch(5 + 2 * x, {"$other": {"boosts": 1}}, y=-5 - x % 7 * 8, once=True) for x in range(100)]
+    assert not finishes(hall(door(300), *refills), max_states=300_000)
+
+
 # Buttons
 
 
@@ -196,6 +201,16 @@ def test_a_patrol_opens_a_gate_for_as_long_as_it_is_on_a_button():
         return world
 
     assert finishes(level(180)) and not finishes(level(300))
+
+
+def test_enemies_that_never_come_near_a_button_cost_no_more_for_being_able_to_press_it():
+    def states(mask):
+        rects = [FLOOR, *WALLS, [1000, 0, 400, 16]]
+        enemies = [walker(1020 + 30 * number, speed=30 + 7 * number) for number in range(10)]
+        gate = door(200, size=(8, 600))
+        return search(built(rects, gate, key(300, mask=mask), goal(390, -8), *enemies)).states
+
+    assert states("*") == states("player")
 
 
 def test_a_switch_starts_a_lift():

@@ -11,6 +11,7 @@ from sweptbox.search.body_columns import BodyColumns
 from sweptbox.search.effect_rules import EffectRule, list_rules
 from sweptbox.search.influence import Influence
 from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, GOAL, SWITCHES, TARGET
+from sweptbox.search.remote_obstacles import acting_afar
 from sweptbox.simulation.layers import as_names
 from sweptbox.simulation.scene import Scene
 
@@ -28,16 +29,16 @@ class BodyGroups:
     """Like those, but they are attached to others, so where they are tells no states apart."""
     dynamic_obstacles: Array
     """Moving bodies that matter, and that it cannot disturb. One simulation of them serves all nodes."""
-    is_threat: Array
-    """For each dynamic obstacle, whether all that it can do is end a route."""
+    acts_afar: Array
+    """For each dynamic obstacle, whether it matters far from the agent too, as it can change a stored body."""
+    only_harms: Array
+    """For each dynamic obstacle, whether all that it can do to the agent is end its route."""
     switched: Array
     """The bodies that effects change, or whose own effects can be used up. Their state is a node's situation."""
     counts_as_progress: Array
     """For each of those, whether a change of it can open a way, as that of a door can and that of its key cannot."""
     roles: Array
     """Bits such as `TARGET`: for the level, and then by slot."""
-    loads_all_obstacles: bool
-    """Whether dynamic obstacles matter far from the agent too, because they can change a body that nodes store."""
     breakable_count: int
     """How many bodies have the role `AFFECTS_MOTION`."""
     subjects: Array
@@ -45,6 +46,11 @@ class BodyGroups:
     counts_by_place: Array
     """For each subject, whether it matters where it is, and not only whether it is gone or has ended its path."""
     influence: Influence
+
+    @property
+    def is_threat(self) -> Array:
+        """For each dynamic obstacle, whether all that it can do at all is end a route."""
+        return np.asarray(self.only_harms & ~self.acts_afar)
 
     @property
     def rules(self) -> list[EffectRule]:
@@ -94,13 +100,12 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
     consumable = stored & ~lively & ~switched
     breakable = consumable & blocks
 
-    obstacles = influence.needed & lively & ~stored & ~agent
-    loads_all_obstacles = bool((obstacles & (influence.acting_afar | influence.disturbing(stored))).any())
-    only_harms = avoided & ~targets & ~bodies.zone
-    may_help = obstacles & ~only_harms & (watched | influence.firers | influence.disturbing(agent))
-    threats = obstacles & ~may_help & ~bodies.ancestors_of(may_help) & (not loads_all_obstacles)
+    obstacles = influence.obstacles
+    is_harmful = avoided & ~targets & ~bodies.zone
+    may_help = obstacles & ~is_harmful & (watched | influence.firers | influence.disturbing(agent))
+    only_harms = ~may_help & ~bodies.ancestors_of(may_help)
 
-    may_end = (pushables | obstacles) & ~threats & (~bodies.cycles | bodies.expires | influence.spends)
+    may_end = (pushables | (obstacles & ~only_harms)) & (~bodies.cycles | bodies.expires | influence.spends)
     subjects = switched | breakable | (consumable & goals) | may_end
     is_loose = pushables & bodies.movable & ~bodies.controlled
     by_place = is_loose | (switched & influence.written & ~bodies.has_path & ~bodies.meets_immovables)
@@ -120,11 +125,11 @@ def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
         pushables=np.flatnonzero(pushables),
         followers=np.flatnonzero(stored & bodies.attached),
         dynamic_obstacles=np.flatnonzero(obstacles),
-        is_threat=threats[obstacles],
+        acts_afar=acting_afar(bodies, influence)[obstacles],
+        only_harms=only_harms[obstacles],
         switched=np.flatnonzero(switched),
         counts_as_progress=(influence.written | blocks)[switched],
         roles=roles,
-        loads_all_obstacles=loads_all_obstacles,
         breakable_count=int(breakable.sum()),
         subjects=np.flatnonzero(subjects),
         counts_by_place=by_place[subjects],

@@ -1,6 +1,7 @@
 """Runs one pass of a search at a time: expand, tick and prune, until the frontier is empty."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from sweptbox.kernels.chunks import run_ticks
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.search.abilities import Abilities, list_headings, velocity_scale
+from sweptbox.search.body_columns import BodyColumns
 from sweptbox.search.classification import BodyGroups, background_scene, trial_scene
 from sweptbox.search.escape_graph import EscapeGraph
 from sweptbox.search.initialisation import fill_search_state
@@ -16,9 +18,10 @@ from sweptbox.search.kernels.cells import rehash
 from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import link_obstacles_to_portals, track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
-from sweptbox.search.kernels.situations import index_situations
+from sweptbox.search.kernels.situations import index_changes, index_situations
 from sweptbox.search.kernels.state import BUILD, BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
 from sweptbox.search.memory import OutOfStates, SearchMemory
+from sweptbox.search.remote_obstacles import acting_afar_within
 from sweptbox.search.routes import BODY_TICKS_PER_SLICE, Route, read_actions, run_in_slices
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import UNLIMITED, TickRunner
@@ -58,6 +61,7 @@ class Explorer:
     def __init__(
         self, scene: Scene, groups: BodyGroups, abilities: Abilities, max_states: int, max_events: int
     ) -> None:
+        self._scene = scene
         self.groups = groups
         self.abilities = abilities
         self._max_events = max_events
@@ -94,8 +98,7 @@ class Explorer:
     @property
     def has_shared_cells(self) -> bool:
         """Whether the last pass came to a situation that was not distinct."""
-        count = self._search.situation_count
-        return count > 0 and not self._table.first("situations")["is_distinct"][:count].all()
+        return bool(self._search.has_shared_cells)
 
     def start_from(self, scene: Scene) -> None:
         """Makes the next passes start from another state of the same world."""
@@ -117,12 +120,28 @@ class Explorer:
         """Runs the background ahead, once for each start, to find the obstacles' bounds. Yields the ticks run."""
         if self._is_surveyed or not len(self.groups.dynamic_obstacles):
             return
-        self._rewind_background()
-        for _ in range(SURVEY_TICKS // SURVEY_STEP):
-            yield from self._advance_background(SURVEY_STEP)
+        yield from self._watch_background()
         if self._table.length("portals"):
             link_obstacles_to_portals[self._dimensions](self._table.records, self._trial_scene.table.records)
         self._is_surveyed = True
+
+    def narrow_down_obstacles(self) -> Iterator[int]:
+        """Finds out which obstacles never come near the switches that they could press. Yields the ticks run."""
+        if not (self.groups.rules and self.groups.acts_afar.any()):
+            return
+        yield from self._watch_background()
+        obstacles = self._table.first("dynamic_obstacles")
+        reach = self.abilities.jump_range  # covers what they do between two looks
+        bodies = BodyColumns(self._scene)
+        afar = acting_afar_within(bodies, self.groups.influence, obstacles["low"] - reach, obstacles["high"] + reach)
+        self.groups = replace(self.groups, acts_afar=afar[self.groups.dynamic_obstacles])
+        obstacles["acts_afar"] = self.groups.acts_afar
+        obstacles["is_threat"] = self.groups.is_threat
+
+    def _watch_background(self) -> Iterator[int]:
+        self._rewind_background()
+        for _ in range(SURVEY_TICKS // SURVEY_STEP):
+            yield from self._advance_background(SURVEY_STEP)
 
     def run_pass(self, settings: PassSettings, max_states: int) -> Iterator[int | Route]:
         """Searches from the start. Yields each route to a wanted body, and in between the ticks that it has run."""
@@ -180,6 +199,12 @@ class Explorer:
         if is_largest or has_built:
             self._table.bind("segments", segments[:, :0].copy())
 
+    def release_frontiers(self) -> None:
+        """Gives back the memory of the frontiers, which a pass that was given up may have left very large."""
+        for frontier in self._frontiers:
+            for name in list(frontier.arrays):
+                frontier.release(name, 0)
+
     def _begin_pass(self, settings: PassSettings, max_states: int) -> None:
         """Forgets the last pass, and makes a frontier of the root node."""
         search = self._search
@@ -190,6 +215,8 @@ class Explorer:
         search.is_exact = settings.is_exact
         search.situation_count = 0
         search.change_count = 0
+        search.listed_count = 0
+        search.has_shared_cells = False
         search.scale = 1 / settings.resolution
         search.velocity_scale[:] = velocity_scale(self.abilities, settings.resolution)
         search.max_states = max_states
@@ -206,7 +233,8 @@ class Explorer:
         table["row_removals"][:] = NONE
         table["row_situations"][:] = NONE if search.has_behaviours else 0
         table["ranks_given"][:] = 0
-        table.bind("situation_buckets", np.zeros((1, 0), np.int32))
+        for name in "situations", "situation_buckets", "changes", "change_buckets", "listed_changes":
+            table.bind(name, np.zeros((1, 0), table.item_type(name)))
         table.bind("visited", np.zeros((1, 1), table.item_type("visited")))
         self._rewind_background()
         for frontier in self._frontiers:
@@ -245,7 +273,6 @@ class Explorer:
         attempts = new_nodes + self._max_attempts
         events = self._rows.workspace().table.length("log.events")
         cells_per_attempt = 4 + len(groups.dynamic_obstacles) + len(groups.pushables) + groups.breakable_count
-        cells_per_attempt += len(groups.switched)
         self._grow_visited(min(search.state_count + attempts * cells_per_attempt, search.max_states))
         self.memory.grow(self._table, "segments", search.segment_count + 4 * attempts)
         self.memory.grow(self._table, "removals", search.removal_count + rounds * events)
@@ -272,7 +299,12 @@ class Explorer:
         table = self._table
         count = self._search.situation_count + more
         self.memory.grow(table, "situations", count)
-        self.memory.grow(table, "changes", self._search.change_count + more * len(self.groups.switched))
+        more_changes = more * len(self.groups.switched)
+        change_count = self._search.change_count + more_changes
+        self.memory.grow(table, "changes", change_count)
+        self.memory.grow(table, "listed_changes", self._search.listed_count + more_changes)
+        if self.memory.renew_buckets(table, "change_buckets", change_count, UNLIMITED):
+            index_changes[self._dimensions](table.records)
         if self.memory.renew_buckets(table, "situation_buckets", count, UNLIMITED):
             index_situations[self._dimensions](table.records)
 

@@ -27,7 +27,9 @@ class Influence:
         """They are active, or may become so."""
         self.spends = bodies.once.copy()
         """An event of their own takes them out of play."""
+        self.with_effects = np.zeros_like(agent)
         for rule in rules:
+            self.with_effects[rule.firers] = True
             self.present[rule.targets] |= bool(rule.effect.active)
             self.spends[rule.firers] |= rule.only_spends
         self.lively = self.present & (bodies.moves | bodies.expires)
@@ -46,7 +48,6 @@ class Influence:
         """They are firers, or are needed as the partners or the destinations of those, or as parents."""
         self.acting_afar = np.zeros_like(agent)
         """They can change a stored body, or the agent, wherever the agent is."""
-        self.rules_that_matter: list[EffectRule] = []
 
         size = -1
         while size != (size := self._total_size()):
@@ -57,6 +58,11 @@ class Influence:
     def _total_size(self) -> int:
         sets = self.lively, self.written, self.dependent, self.needed, self.stored, self.acting, self.acting_afar
         return int(np.count_nonzero(sets))
+
+    @property
+    def obstacles(self) -> Array:
+        """The bodies that are needed and lively, and that nodes need not store."""
+        return np.asarray(self.needed & self.lively & ~self.stored & ~self._agent)
 
     @property
     def _pickups(self) -> Array:

@@ -24,6 +24,7 @@ def _obstacle_records(table: Table, scene: Scene, bodies: BodyColumns, groups: B
     obstacles["root"] = roots[slots]
     obstacles["family_extent"] = family_extents[roots[slots]]
     obstacles["is_threat"] = groups.is_threat
+    obstacles["acts_afar"] = groups.acts_afar
     obstacles["low"] = np.inf
     obstacles["high"] = -np.inf
     paths = scene.paths
@@ -80,7 +81,6 @@ def fill_search_state(table: Table, scene: Scene, groups: BodyGroups, abilities:
     search.agent = groups.agent
     search.pushable_count = len(groups.pushables)
     search.has_behaviours = len(bodies.with_behaviour) > 0
-    search.loads_all_obstacles = groups.loads_all_obstacles
     search.first_y_passage = len(passages[0])
     search.first_z_passage = len(passages[0]) + len(passages[1])
     search.margin[:] = abilities.margin

@@ -113,6 +113,7 @@ class PassRunner:
             )
         except OutOfStates:
             self.progress.check_ticks()
+            self.explorer.release_frontiers()
             return False
         return True
 

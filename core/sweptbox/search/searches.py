@@ -114,6 +114,7 @@ class Search:
         """Looks for the targets, and then for soft locks if they were asked for."""
         with suppress(OutOfStates):
             explorer = Explorer(self._scene, self._groups, self._abilities, self.max_states, self._max_events)
+            yield from explorer.narrow_down_obstacles()
             passes = PassRunner(explorer, self._progress)
             yield from self._find_targets(passes)
             if self._request.soft_locks:
@@ -135,7 +136,7 @@ class Search:
         scene = self._scene
         wanted = {scene.slots[id] for id in self.targets if self._groups.influence.present[scene.slots[id]]}
         retry_with_threats: set[int] = set()
-        deferred = retry_with_threats if self._groups.is_threat.any() else None
+        deferred = retry_with_threats if passes.explorer.groups.is_threat.any() else None
         for pairing in passes.pairings(with_threats=False):
             yield from self._refine(passes, pairing, wanted, deferred)
         for pairing in passes.pairings(with_threats=True):
@@ -173,7 +174,7 @@ class Search:
                 explorer.want(route.slot)
 
         stops_there = self._request.resolution is not None
-        with_threats = deferred is None and bool(self._groups.is_threat.any())
+        with_threats = deferred is None and bool(explorer.groups.is_threat.any())
         explorer.want_only(wanted)
         objective = Objective(lambda: not wanted, replay)
         finest = yield from passes.refine(pairing, with_threats, self._fine_enough, stops_there, objective)

@@ -16,6 +16,7 @@ from sweptbox.search.kernels.cells import (
     visit_cell,
 )
 from sweptbox.search.kernels.rows import load_node, saved_agent
+from sweptbox.search.kernels.situations import situation_salt
 from sweptbox.search.kernels.state import (
     AIMED,
     BOOST,
@@ -81,7 +82,7 @@ def _is_best_take_off(
     cell = grid_position(search, agent.placement.centre, search.scale) * TAKE_OFF_SCALE
     key = hash_vector(hash_combine(heading_index, button), cell)
     if len(search.switched):
-        key ^= search.situations[node.situation].key
+        key ^= hash_combine(situation_salt(search, node), search.situations[node.situation].progress)
     key = hash_combine(key, min(control.boosts, MAX_TAKE_OFF_BOOSTS))
     key = hash_combine(key, motion.on_ground + 2 * motion.on_wall)
     position = lesser(greater(agent.placement.centre, search.low - search.margin), search.high + search.margin)

@@ -122,7 +122,7 @@ def _timing_matters(search: SearchState, world: World, low: Vector, high: Vector
         seconds = max(math.sqrt(2 * drop / gravity), drop / max(world.settings.max_fall_speed, STILL_SPEED))
         gap = gap - up * drop
         reach = reach + (-abs(up) + 1.0) * (world.controls[agent].speed * seconds)
-    return search.loads_all_obstacles or largest(abs(gap) - reach) <= 0
+    return obstacle.acts_afar or largest(abs(gap) - reach) <= 0
 
 
 @inlined

@@ -17,7 +17,7 @@ from sweptbox.search.kernels.escapes import anchor_root, note_escape, visit_vert
 from sweptbox.search.kernels.expand import add_last_moment_jump, add_segment
 from sweptbox.search.kernels.novelty import visit_cells
 from sweptbox.search.kernels.rows import saved_agent, store_node
-from sweptbox.search.kernels.situations import find_situation
+from sweptbox.search.kernels.situations import find_situation, forget_last_situation
 from sweptbox.search.kernels.state import (
     AFFECTS_MOTION,
     AGENT_CELL,
@@ -241,6 +241,7 @@ def _prune_row(
         note_escape(search.graph, old, attempt.node)
         return
 
+    known_situations = search.situation_count
     situation = find_situation(search, world) if may_have_switched else parent.situation
     _enter_situation(search, node, situation, parent.situation)
     was_written = may_have_switched and world.motions[search.agent].unsettled
@@ -259,11 +260,13 @@ def _prune_row(
     if search.has_behaviours and attempt.follows_jump and moved:
         node.follows_jump |= _is_swept_along(search, world)
     node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
-    if node.idle_ticks < search.max_idle_ticks:
-        if node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched):
-            store_node(search, world, new)
-    elif node.airborne:  # it falls without end
+    is_idle = node.idle_ticks >= search.max_idle_ticks
+    if is_idle and node.airborne:  # it falls without end
         note_escape(search.graph, old, attempt.node)
+    if not is_idle and (node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched)):
+        store_node(search, world, new)
+    elif search.situation_count > known_situations:
+        forget_last_situation(search)
 
 
 @Entry

@@ -78,12 +78,12 @@ def _load_obstacles(search: SearchState, world: World, background: World) -> Non
         speed = abs(background.motions[root].velocity) + background.dynamics[root].path_speed
         gap = abs(background.colliders[root].centre - agent.centre) - obstacle.family_extent
         is_near = largest(gap - reach - speed * seconds) <= 0
-        if (search.with_threats or not obstacle.is_threat) and (is_near or search.loads_all_obstacles):
+        if (search.with_threats or not obstacle.is_threat) and (is_near or obstacle.acts_afar):
             _save_body(search, background, slot, search.in_transit)
             _load_body(search, world, slot, search.in_transit)
             if not world.colliders[slot].moves:  # the node may not remember it among its solids
                 forget_surroundings(world, search.agent)
-            if world.motions[slot].carrier >= 0 and not search.loads_all_obstacles:  # its carrier may not be loaded
+            if world.motions[slot].carrier >= 0 and not obstacle.acts_afar:  # its carrier may not be loaded
                 world.motions[slot].carrier = NOBODY
         elif is_switched_on(world, slot):
             set_active(world, slot, False)

@@ -12,7 +12,7 @@ from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import largest
-from sweptbox.search.kernels.cells import fill_buckets, find_bucket, hash_combine, hash_vector, visit_cell
+from sweptbox.search.kernels.cells import fill_buckets, find_bucket, hash_combine, hash_vector
 from sweptbox.search.kernels.placements import read_placement, write_placement
 from sweptbox.search.kernels.state import NONE, SearchNode, SearchState, SwitchedBody
 
@@ -37,11 +37,22 @@ def _change_key(world: World, switched: SwitchedBody) -> int:
 
 
 @inlined
+def _add_change(search: SearchState, world: World, switched_index: int, key: int) -> int:
+    """Stores the state that a switched body has in a world, and returns its index."""
+    change = search.changes[search.change_count]
+    change.key = key
+    change.switched = switched_index
+    read_placement(world, search.switched[switched_index].slot, change.placement)
+    search.change_count += 1
+    return search.change_count - 1
+
+
+@inlined
 def _add_situation(search: SearchState, world: World, key: int) -> int:
     """Stores the situation of a world, and returns its index."""
     situation = search.situations[search.situation_count]
     situation.key = key
-    situation.first_change = search.change_count
+    situation.first_change = search.listed_count
     situation.is_distinct = search.is_exact or search.situation_count == 0
     progress = 0
     for index in range(len(search.switched)):
@@ -49,14 +60,16 @@ def _add_situation(search: SearchState, world: World, key: int) -> int:
         change_key = _change_key(world, switched)
         if change_key == 0:
             continue
-        if switched.counts_as_progress:
-            progress += 1
-            situation.is_distinct |= visit_cell(search, change_key, 0.0, 0.0)
-        change = search.changes[search.change_count]
-        change.switched = index
-        read_placement(world, switched.slot, change.placement)
-        search.change_count += 1
-    situation.end_change = search.change_count
+        bucket = find_bucket(search.change_buckets, search.changes, change_key)
+        if search.change_buckets[bucket] == NONE:
+            search.change_buckets[bucket] = _add_change(search, world, index, change_key)
+            situation.is_distinct |= switched.counts_as_progress
+        progress += switched.counts_as_progress
+        search.listed_changes[search.listed_count] = search.change_buckets[bucket]
+        search.listed_count += 1
+    situation.progress = progress
+    search.has_shared_cells |= not situation.is_distinct
+    situation.end_change = search.listed_count
     # Of equals the first wins everywhere. If each kept its own part of the level, none might get to the next key.
     situation.rank = min(progress, RANKS - 1) * RANKS - min(search.ranks_given[progress], RANKS - 1)
     search.ranks_given[progress] += 1
@@ -77,6 +90,17 @@ def find_situation(search: SearchState, world: World) -> int:
 
 
 @inlined
+def forget_last_situation(search: SearchState) -> None:
+    """Takes back the situation that was added last, unless it is distinct. No node may be in it."""
+    situation = search.situations[search.situation_count - 1]
+    if not situation.is_distinct:
+        search.situation_buckets[find_bucket(search.situation_buckets, search.situations, situation.key)] = NONE
+        search.ranks_given[situation.progress] -= 1
+        search.listed_count = situation.first_change
+        search.situation_count -= 1
+
+
+@inlined
 def situation_salt(search: SearchState, node: SearchNode) -> int:
     """Returns what to fold into the keys of a node's cells: zero if its situation has none of its own."""
     if len(search.switched) == 0:
@@ -89,13 +113,15 @@ def situation_salt(search: SearchState, node: SearchNode) -> int:
 def load_situation(search: SearchState, world: World, situation_index: int) -> None:
     """Puts the switched bodies of a row into a situation. Those that are tracked are left to their node."""
     situation = search.situations[situation_index]
-    change = situation.first_change
+    item = situation.first_change
     for index in range(len(search.switched)):
         switched = search.switched[index]
-        has_changed = change < situation.end_change and search.changes[change].switched == index
+        placement = switched.initial
+        if item < situation.end_change and search.changes[search.listed_changes[item]].switched == index:
+            placement = search.changes[search.listed_changes[item]].placement
+            item += 1
         if not switched.is_tracked:
-            write_placement(world, switched.slot, search.changes[change].placement if has_changed else switched.initial)
-        change += has_changed
+            write_placement(world, switched.slot, placement)
 
 
 @Entry
@@ -113,3 +139,11 @@ def index_situations(searches: Span[SearchState]) -> int:
     search = searches[0]
     fill_buckets(search.situation_buckets, search.situations, search.situation_count)
     return search.situation_count
+
+
+@Entry
+def index_changes(searches: Span[SearchState]) -> int:
+    """Enters all changes into empty buckets."""
+    search = searches[0]
+    fill_buckets(search.change_buckets, search.changes, search.change_count)
+    return search.change_count

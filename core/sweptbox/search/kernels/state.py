@@ -184,8 +184,9 @@ class SwitchedBody(Record):
 
 
 class Change(Record):
-    """One way in which a situation differs from the start."""
+    """A state of a switched body other than its initial one. Many situations share it."""
 
+    key: int
     placement: Placement
     switched: int  # an index of `SearchState.switched`
 
@@ -194,8 +195,9 @@ class Situation(Record):
     """A state of all switched bodies."""
 
     key: int
-    first_change: Int32  # the range of its changes, which are in the order of their bodies
+    first_change: Int32  # its range of `SearchState.listed_changes`, which is in the order of their bodies
     end_change: Int32
+    progress: Int32  # how many of those count as such
     rank: Float32
     is_distinct: bool
 
@@ -233,6 +235,7 @@ class DynamicObstacle(Record):
     family_extent: Vector  # from the centre of its root, round all that is attached to that
     slot: int
     root: int  # its own slot, unless it has a parent
+    acts_afar: bool  # it matters even far from the agent
     is_threat: bool  # all that it can do is end a route
 
 
@@ -314,7 +317,6 @@ class SearchState(Record):
     margin: Vector  # how far beyond the bounds the agent could still come back from
     timing_range: Vector  # how far from the places of a moving body its timing matters
     top_speed: float  # the most that an input can give
-    loads_all_obstacles: bool  # dynamic obstacles matter even far from the agent
     climbs: bool  # some zone lets the agent steer upward
     drops: bool  # some solid is one-way
     max_idle_ticks: int
@@ -336,9 +338,13 @@ class SearchState(Record):
     removal_count: int
     situations: Span[Situation]
     situation_count: int
+    has_shared_cells: bool  # some situation was not distinct
     situation_buckets: Span[Int32]  # a hash table of them
     changes: Span[Change]
     change_count: int
+    change_buckets: Span[Int32]
+    listed_changes: Span[Int32]  # indices of those, situation by situation
+    listed_count: int
     ranks_given: Span[Int32]  # for each count of changes, how many situations have it
     arrivals: Span[Arrival]
     arrival_count: int
