@@ -63,6 +63,24 @@ def test_a_portal_leads_where_its_field_says(text, end, dimensions):
     assert world.body("ball").position[:2] == end
 
 
+def paired_portals(**more):
+    text = things(thing(1, "Portal", typed(to=("object", 2))), thing(2, "Portal", typed(to=("object", 1)), x=64))
+    portal = {"trigger": True, "on_enter": {"$other": {"position": {"from": "to"} | more}}}
+    world = World()
+    world.load_level(text, legend={"Portal": {"body": portal}}, bodies=[BALL])
+    return world
+
+
+def test_an_offset_lands_a_body_beside_the_other_of_two_portals():
+    assert paired_portals(offset=[24, -1]).step(10).bodies["ball"].position == (96, 3)
+
+
+@pytest.mark.parametrize("more", [{"offset": 24}, {"scale": 2, "offset": [24, 0]}])
+def test_a_point_takes_no_scale_and_no_single_offset(more):
+    with pytest.raises(InvalidLevel, match=r"takes an offset \[x, y\] and no scale"):
+        paired_portals(**more)
+
+
 @pytest.mark.parametrize(("gravity", "velocity"), [((0, -10, 0), (None, 900, None)), ((0, 0, -10), (None, None, 900))])
 def test_a_spring_throws_upward_in_a_level_with_height(gravity, velocity):
     legend = {"s": {"body": {"trigger": True, "on_enter": {"$other": {"velocity": [None, -900]}}}}}

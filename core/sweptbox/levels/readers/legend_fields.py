@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, StrictStr, ValidationError
 
 from sweptbox.definitions.bodies import MAX_DATA_DEPTH
 from sweptbox.definitions.effects import EFFECT_FIELDS
-from sweptbox.definitions.values import Definition, Number
+from sweptbox.definitions.values import Definition, Number, single_error
 from sweptbox.errors import InvalidLevel, describe_error
 from sweptbox.levels.description import quote
 from sweptbox.levels.paths import InWorld, is_number
@@ -18,6 +18,7 @@ from sweptbox.levels.readers.layers import Layer, LayerElement
 
 KEY_PREFIX = "$from:"  # of an effect's target that stands for those in a field
 TEXT_FIELDS = ("id", "layer", "mask", "data", "ignore", "parent")  # in any other, the text "40" is a number
+ARITHMETIC = {"scale", "offset"}  # the keys that change a field's value
 MAX_POINTS = 10_000  # of a path
 UNSET: Any = object()  # stands for a value that is to be left out
 
@@ -31,8 +32,8 @@ class FromField(Definition):
     default: Any = None
     """For an object that lacks the field or leaves it empty. It may be from another field, or null for none."""
     scale: Number = 1.0
-    offset: Number = 0.0
-    """A number is multiplied by `scale`, and then has this added."""
+    offset: Annotated[Number | tuple[Number, Number], single_error("give a number, or [x, y] for points")] = 0.0
+    """A number is multiplied by `scale`, and then has this added. Points are moved by it."""
 
 
 def _is_from_field(value: Any) -> bool:
@@ -135,9 +136,11 @@ class BodyFiller:
         if value is UNSET:
             return UNSET if source.default is None else self.fill(source.default, place)
         if place == ("path", "points"):
-            return self._all_points(value, source.name)
+            return self._shifted(self._all_points(value, source.name), source)
         if place[-1] == "position" and place[0] != "data":
-            return self._position(value, source.name, by_id=len(place) > 1)
+            is_shifted = bool(source.model_fields_set & ARITHMETIC)
+            position = self._position(value, source.name, by_id=len(place) > 1 and not is_shifted)
+            return self._shifted([position], source)[0]
         if place in (("parent",), ("ignore",), ("ignore", "[]")):
             ids = self._ids(value, source.name)
             return ids if place == ("ignore",) else next(iter(ids), UNSET)
@@ -145,7 +148,9 @@ class BodyFiller:
             with suppress(ValueError, RecursionError):
                 value = json.loads(value)
         is_coordinate = place in (("position", "[]"), ("path", "points", "[]", "[]"))
-        if is_coordinate or source.model_fields_set & {"scale", "offset"}:
+        if is_coordinate or source.model_fields_set & ARITHMETIC:
+            if isinstance(source.offset, tuple):
+                raise self._unfit(source.name, "is not used as a point here, so its offset must be a number")
             if not is_number(value):
                 raise self._unfit(source.name, "is not a number")
             value = value * source.scale + source.offset
@@ -154,6 +159,15 @@ class BodyFiller:
             return self.editor.plain(value)
         except TooManyValues:
             raise self._unfit(source.name, "holds too much") from None
+
+    def _shifted(self, points: list[Any], source: FromField) -> list[Any]:
+        """Returns points that are moved by the `offset` of their source, if it has one."""
+        if not source.model_fields_set & ARITHMETIC:
+            return points
+        if "scale" in source.model_fields_set or not isinstance(source.offset, tuple):
+            raise self._unfit(source.name, "is used as a point, which takes an offset [x, y] and no scale")
+        across, down = source.offset
+        return [[InWorld(x + across), InWorld(y + down)] for x, y in points]
 
     def _read(self, name: str, required: bool = True) -> Any:
         """Returns the element's field, or else its layer's, without what is empty or in another level; or `UNSET`."""
