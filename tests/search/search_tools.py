@@ -1,6 +1,7 @@
 """Levels to search, and checks of plans that use only the public verbs."""
 
 import random
+import tracemalloc
 
 import numpy as np
 
@@ -81,6 +82,16 @@ def soft_locks(world, targets=("goal", "coin"), **options):
         assert not [id for id in touched(end) if id and bodies[id].layer in endings]
         assert not [event for event in end.events if (event.type, event.body) == ("crush", "player")]
     return [lock.position for lock in found.soft_locks]
+
+
+def peak_memory(running):
+    """Runs a `Search` to its end, and returns the most bytes that it held."""
+    tracemalloc.start()
+    try:
+        running.advance(10**9)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def buttons(plan):

@@ -21,6 +21,8 @@ from search.search_tools import (
     walker,
 )
 from sweptbox import World
+from sweptbox.drawing.route_map import GOAL_ROUTE, draw_routes
+from sweptbox.pictures import sketch
 
 OFF = {"active": False}
 ON = {"active": True}
@@ -307,6 +309,15 @@ def test_a_portal_and_a_door_in_3d():
         goal(2, 1, 502, size=(0.5, 0.5, 0.5)),
     )
     assert finishes(world)
+
+
+def test_the_picture_has_no_route_between_the_ends_of_a_portal():
+    world = hall(door(200), tripwire(120, {"$other": {"position": (300, -6)}}))
+    level = sketch(world)
+    picture = draw_routes(level, world, "player", world.reach(), np.empty(0))
+    before, between, after = level.pixels(np.array([(105, 0), (250, 0), (350, 0)]))[:, 0].astype(int)
+    has_route = (np.asarray(picture)[: level.image.height] == GOAL_ROUTE).all(axis=2).any(axis=0)
+    assert has_route[before] and not has_route[between] and has_route[after]
 
 
 # Parents and lifetimes

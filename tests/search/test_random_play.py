@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from search.search_tools import KINDS, grid, random_play, scattered, search
+from search.search_tools import KINDS, grid, random_play, scattered, search, wired
+from sweptbox.search.routes import RoutePlayer
 
 pytestmark = pytest.mark.slow
 
@@ -15,6 +16,22 @@ def test_whatever_random_play_touches_is_reached(kind):
     touched = random_play(world, seed)
     assert found.exhausted and found.unreached and len(touched) > 10
     assert touched <= found.reached.keys()
+
+
+@pytest.mark.parametrize("seed", [5, 13, 17, 21, 26, 28, 36, 38, 42, 50])
+def test_with_effects_too_and_every_route_does_in_the_whole_world_what_it_did_in_the_search(seed, monkeypatch):
+    arrivals = []
+    arrived_unharmed = RoutePlayer.arrived_unharmed
+
+    def note_arrival(player, target):
+        arrivals.append(arrived_unharmed(player, target))
+        return arrivals[-1]
+
+    monkeypatch.setattr(RoutePlayer, "arrived_unharmed", note_arrival)
+    world = wired(seed)
+    found = world.reach(resolution=8)
+    touched = random_play(world, seed)
+    assert found.exhausted and len(touched) > 10 and touched <= found.reached.keys() and all(arrivals)
 
 
 def test_every_tile_that_a_flood_fill_comes_to_is_reached_from_above():

@@ -1,9 +1,8 @@
 import json
-import tracemalloc
 
 import pytest
 
-from search.search_tools import COIN, FLOOR, HAZARD, built, finishes, goal, grid, search, touched, walker
+from search.search_tools import COIN, FLOOR, HAZARD, built, finishes, goal, grid, peak_memory, search, touched, walker
 from sweptbox import InvalidInput, LimitExceeded, Limits, World
 from sweptbox.definitions.reach import ReachRequest
 from sweptbox.search.searches import Search
@@ -81,12 +80,7 @@ def test_memory_stays_within_what_max_states_allows(crates):
     world.add_many({"size": (4, 4)}, [(60 + 4.5 * number, 94) for number in range(crates)] or [(400, 0)])
     world.reach(max_states=100)  # loads the kernels
     running = Search(world.simulation, world.limits, ReachRequest(max_states=100_000 // (1 + crates), resolution=0.1))
-    tracemalloc.start()
-    try:
-        running.advance(10**9)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    peak = peak_memory(running)
     assert not running.result().exhausted and peak <= running.nbytes
 
 

@@ -1,7 +1,5 @@
 """Regions from which the player can neither reach a goal nor end its run."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
@@ -16,6 +14,7 @@ from search.search_tools import (
     ferry,
     goal,
     grid,
+    peak_memory,
     soft_locks,
     walker,
 )
@@ -228,12 +227,7 @@ def test_memory_stays_within_what_max_states_allows():
     world.add({**COIN, "size": (4, 4), "position": (20, -30)})
     world.remove("goal")
     running = Search(world.simulation, world.limits, ReachRequest(max_states=60_000, resolution=2, soft_locks=True))
-    tracemalloc.start()
-    try:
-        running.advance(10**9)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    peak = peak_memory(running)
     assert running.reached and not running.result().exhausted and peak <= running.nbytes
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.reach import Plan, Reach
 from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, SOFT_LOCK, UNREACHED, Colour
-from sweptbox.drawing.shapes import Sketch
+from sweptbox.drawing.shapes import MAX_COORDINATE, Sketch
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import as_names
 from sweptbox.world import World
@@ -22,6 +22,8 @@ KEY = {"route to a goal": GOAL_ROUTE, "other route": OTHER_ROUTE, "explored": EX
 MAX_ROUTES = 50
 MAX_LABELS = 20
 TICKS_PER_POINT = 2  # of a route's line
+TELEPORT_FACTOR = 2  # a step of a route is one if it is this much longer than the agent, and than the steps beside it
+TELEPORT_OPACITY = 110
 # In pixels
 USUAL_LONGER_SIDE = 1280
 MIN_SHORTER_SIDE = 360
@@ -57,16 +59,13 @@ def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, expl
 
     soft_locks = result.soft_locks or []
     for lock in soft_locks[:MAX_ROUTES]:
-        canvas.line(pixels(trace_plan(world, agent, lock.plan)).ravel().tolist(), SOFT_LOCK, 2, "curve")
+        _draw_route(canvas, sketch, agent, trace_plan(world, agent, lock.plan), SOFT_LOCK, 2)
 
     goals = {id for id in result.reached if "goal" in as_names(world.body(id).layer)}
     goals_first = sorted(result.reached, key=lambda id: id not in goals)
     for id in reversed(goals_first[:MAX_ROUTES]):  # so that they end up on top
-        line = pixels(trace_plan(world, agent, result.reached[id])).ravel().tolist()
-        if id in goals:
-            canvas.line(line, GOAL_ROUTE, 3, "curve")
-        else:
-            canvas.line(line, OTHER_ROUTE, 1, "curve")
+        colour, width = (GOAL_ROUTE, 3) if id in goals else (OTHER_ROUTE, 1)
+        _draw_route(canvas, sketch, agent, trace_plan(world, agent, result.reached[id]), colour, width)
 
     for id in result.unreached:
         target = world.body(id)
@@ -100,6 +99,24 @@ def trace_plan(world: World, agent: Body, plan: Plan) -> Array:
             positions += [body.position for body in state.bodies.values()]
     centres: Array = np.array(positions) + (agent.offset or 0.0)
     return centres
+
+
+def _draw_route(
+    canvas: ImageDraw.ImageDraw, sketch: Sketch, agent: Body, centres: Array, colour: Colour, width: int
+) -> None:
+    """Draws a line through some centres. Where the agent was teleported it is faint, and has a ring at each end."""
+    steps = np.linalg.norm(np.diff(centres, axis=0), axis=1)
+    beside = np.pad(steps, 1)
+    usual = np.maximum(np.maximum(beside[:-2], beside[2:]), max(agent.size or [2 * (agent.radius or 0)]))
+    arrivals = 1 + np.flatnonzero(steps > TELEPORT_FACTOR * usual)
+    points = sketch.pixels(centres).clip(-MAX_COORDINATE, MAX_COORDINATE)
+    for part in np.split(points, arrivals):
+        canvas.line(part.ravel().tolist(), colour, width, "curve")
+    for arrival in arrivals.tolist():
+        ends = points[arrival - 1 : arrival + 1]
+        canvas.line(ends.ravel().tolist(), (*colour, TELEPORT_OPACITY))
+        for x, y in ends.tolist():
+            canvas.ellipse(_square(x, y, DOT_RADIUS), outline=colour, width=width)
 
 
 def _draw_dots(

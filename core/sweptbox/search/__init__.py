@@ -16,14 +16,28 @@ number of states grows with the sum of what they do and not with the product.
 Merging states loses precise moves, so two are added back: the best take-offs of a neighbourhood are followed until
 they land, and the agent is lined up with *passages* that are barely wider than it is.
 
-**Passes** (`searches.py`). A *pass* is one such search from the start. The first has coarse cells and no pairing; finer
-and paired ones follow while targets are left. Each route is replayed in the whole world before it becomes a plan. So
-the search is sound but not complete: "reached" is certain, and "unreached" is evidence.
+**Passes** (`passes.py`). A *pass* is one such search from one state. The first has coarse cells and no pairing; finer
+and paired ones follow while targets are left. Each route is replayed in the whole world before it becomes a plan
+(`routes.py`). So the search is sound but not complete: "reached" is certain, and "unreached" is evidence.
 
-**Bodies** (`classification.py`). A node stores only the agent and the *pushables*, the moving bodies that it can
-disturb. The other moving bodies that matter are *dynamic obstacles*, such as platforms and patrols: they do the same
-whatever the agent does, so one *background* world plays them for all nodes.
+**Bodies** (`classification.py`). `influence.py` traces which bodies can make a difference to a route, by contacts,
+parents and effects, and which of those the agent can change. The rest are left out. Those that matter are kept thus:
 
-Start at `searches.py`. `exploration.py` runs one pass and owns its memory, `abilities.py` lists the agent's actions and
-estimates its range, and `validation.py` refuses an agent that cannot be searched.
+| Kind | Such as | Kept |
+|---|---|---|
+| *Pushable* | A crate, a lift that a switch starts | Whole, in each node |
+| *Follower* | A hit box | Likewise, but it is not paired |
+| *Consumable* | A brick | In a node's list of removals |
+| *Switched* | A key, a door | In a node's *situation*, which many nodes share (`kernels/situations.py`) |
+| *Dynamic obstacle* | A platform, a patrol | In one *background* world, as it does the same whatever the agent does |
+
+A dynamic obstacle that can only end a route is a *threat*. Threats are left out until a route meets one.
+
+**Soft locks** (`soft_locks.py`). One more pass records the agent's footholds, and the moves between them, as the
+*escape graph* (`kernels/escapes.py`). A foothold from which it has no way to a goal or a death is confirmed as a lock
+by a *probe*: more passes, from the very state that a replay leads to.
+
+Start at `searches.py`. `exploration.py` runs one pass, within the budget of `memory.py`. `abilities.py` lists the
+agent's actions and estimates its range, `bounds.py` says where it can go, and `validation.py` refuses an agent that
+cannot be searched.
 """

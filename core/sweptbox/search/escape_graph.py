@@ -12,6 +12,8 @@ from sweptbox.search.memory import SearchMemory
 from sweptbox.search.routes import HeldAction, read_actions
 from sweptbox.simulation.scene import Scene
 
+WORKING_BYTES_PER_VERTEX = 64  # for sorting the candidates and their places
+
 
 class EscapeGraph:
     """The `GraphState` in the table of a search. Once it is begun, every pass adds to it."""
@@ -114,6 +116,7 @@ class EscapeGraph:
             return
         max_count = table.record.max_states
         count = min(graph.vertex_count + attempts * graph.aspect_count, max_count)
+        self._memory.working_bytes = WORKING_BYTES_PER_VERTEX * count
         self._memory.grow(table, "graph.vertices", count)
         if self._memory.renew_buckets(table, "graph.buckets", count, max_count):
             index_vertices[table.dimensions](table.records)

@@ -19,7 +19,7 @@ from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import link_obstacles_to_portals, track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
 from sweptbox.search.kernels.situations import index_changes, index_situations
-from sweptbox.search.kernels.state import BUILD, BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
+from sweptbox.search.kernels.state import BUILD, BUTTON_COUNT, NONE, PROBE, WANTED, Frontier, SearchState
 from sweptbox.search.memory import OutOfStates, SearchMemory
 from sweptbox.search.remote_obstacles import acting_afar_within
 from sweptbox.search.routes import BODY_TICKS_PER_SLICE, Route, read_actions, run_in_slices
@@ -82,7 +82,7 @@ class Explorer:
         headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
         self._max_attempts = 2 * self._row_count + len(headings) * BUTTON_COUNT
         self.explored: Array = np.empty(0)
-        """The segments of the pass that had the most."""
+        """The segments of the pass that had the most, of those from the world's own state."""
         self._is_surveyed = False
         self._table.reserve("segments", 0)
         self._table.reserve("attempts", self._max_attempts)
@@ -189,7 +189,7 @@ class Explorer:
     def end_pass(self) -> None:
         """Keeps the segments of a pass as `explored` if they are the most so far, and for a graph that it built."""
         segments = self._table["segments"]
-        is_largest = self._search.segment_count > len(self.explored)
+        is_largest = self._search.segment_count > len(self.explored) and self._search.graph.mode != PROBE
         has_built = self._search.graph.mode == BUILD
         if is_largest:
             self.explored = segments[0, : self._search.segment_count]

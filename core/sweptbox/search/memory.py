@@ -21,11 +21,13 @@ class SearchMemory:
         self._tables = tables
         self._max_bytes = SPARE_BYTES + BYTES_PER_STATE * max_states
         self._held: dict[str, Array] = {}
+        self.working_bytes = 0
+        """What is kept free for short-lived arrays."""
 
     @property
     def _free_bytes(self) -> int:
         held = {id(array): array.nbytes for array in self._held.values()}
-        return self._max_bytes - sum(held.values()) - sum(table.nbytes for table in self._tables)
+        return self._max_bytes - self.working_bytes - sum(held.values()) - sum(table.nbytes for table in self._tables)
 
     def charge(self, size: int) -> None:
         """Counts memory that is held elsewhere until the search ends, such as a plan's."""

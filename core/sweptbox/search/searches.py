@@ -1,4 +1,4 @@
-"""A whole search, which can be run a slice at a time: its passes from coarse to fine, and the replay of each route.
+"""A whole search, which can be run a slice at a time: its passes for the targets, and then for soft locks.
 
 The generators here yield how many ticks they have just run, so that `Search.advance` can stop after any of them.
 """

@@ -191,6 +191,51 @@ def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> No
 
 
 @inlined
+def _keep_if_novel(
+    search: SearchState,
+    world: World,
+    background: World,
+    attempt: Attempt,
+    old: Frontier,
+    new: Frontier,
+    may_have_switched: bool,
+) -> None:
+    """Completes the node just past the end of `new`, and adds it if it owns a cell or is being followed."""
+    node = new.nodes[new.count]
+    parent = old.nodes[attempt.node]
+    old_agent = saved_agent(search, old, attempt.node)
+    button = attempt.action % BUTTON_COUNT
+    known_situations = search.situation_count
+    situation = find_situation(search, world) if may_have_switched else parent.situation
+    _enter_situation(search, node, situation, parent.situation)
+    was_written = may_have_switched and world.motions[search.agent].unsettled
+    node.is_launched = was_written and (has_gravity(world, search.agent) or _is_swept_along(search, world))
+
+    inherited = parent.new_cells if attempt.changed else parent.owned_cells
+    visit_cells(search, world, background, old, attempt.node, new, inherited)
+    if button == NUDGE:  # its visit to the passage stands in for one to the cell
+        node.owned_cells |= AGENT_CELL
+        node.new_cells |= AGENT_CELL
+    moved = largest(abs(world.colliders[search.agent].centre - old_agent.placement.centre)) > 0
+    if search.graph.mode != NO_GRAPH:
+        has_foothold = not node.airborne or node.in_zone or was_written or not moved
+        visit_vertices(search, world, background, old, attempt.node, new, inherited, has_foothold)
+
+    left_ground = old_agent.motion.on_ground and button != HOP and not parent.is_launched
+    node.follows_jump = node.airborne and moved and (attempt.follows_jump or left_ground)
+    if search.has_behaviours and attempt.follows_jump and moved:
+        node.follows_jump |= _is_swept_along(search, world)
+    node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
+    is_idle = node.idle_ticks >= search.max_idle_ticks
+    if is_idle and node.airborne:  # it falls without end
+        note_escape(search.graph, old, attempt.node)
+    if not is_idle and (node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched)):
+        store_node(search, world, new)
+    elif search.situation_count > known_situations:
+        forget_last_situation(search)
+
+
+@inlined
 def _prune_row(
     search: SearchState,
     world: World,
@@ -205,7 +250,6 @@ def _prune_row(
     """Builds the node that a row's attempt leads to, just past the end of `new`, and adds it if it is worth keeping."""
     log = scratch.log
     attempt = search.attempts[row]
-    button = attempt.action % BUTTON_COUNT
     parent = old.nodes[attempt.node]
     old_agent = saved_agent(search, old, attempt.node)
     node = new.nodes[new.count]
@@ -227,8 +271,7 @@ def _prune_row(
         return
 
     survives = _read_touches(search, world, log, first, end, node)
-    has_graph = search.graph.mode != NO_GRAPH
-    if has_graph and _meets_goal_or_crusher(search, world, log, first, end):
+    if search.graph.mode != NO_GRAPH and _meets_goal_or_crusher(search, world, log, first, end):
         survives = False
     _read_agent_flags(search, world, node)
     node.in_zone = world.cache.has_zones and is_in_any_zone(world, world.colliders[search.agent], scratch.neighbours)
@@ -240,33 +283,7 @@ def _prune_row(
     if not survives or _is_out_of_bounds(search, world):
         note_escape(search.graph, old, attempt.node)
         return
-
-    known_situations = search.situation_count
-    situation = find_situation(search, world) if may_have_switched else parent.situation
-    _enter_situation(search, node, situation, parent.situation)
-    was_written = may_have_switched and world.motions[search.agent].unsettled
-    node.is_launched = was_written and (has_gravity(world, search.agent) or _is_swept_along(search, world))
-    inherited = parent.new_cells if attempt.changed else parent.owned_cells
-    visit_cells(search, world, background, old, attempt.node, new, inherited)
-    if button == NUDGE:  # its visit to the passage stands in for one to the cell
-        node.owned_cells |= AGENT_CELL
-        node.new_cells |= AGENT_CELL
-    moved = largest(abs(world.colliders[search.agent].centre - old_agent.placement.centre)) > 0
-    if has_graph:
-        has_foothold = not node.airborne or node.in_zone or was_written or not moved
-        visit_vertices(search, world, background, old, attempt.node, new, inherited, has_foothold)
-    left_ground = old_agent.motion.on_ground and button != HOP and not parent.is_launched
-    node.follows_jump = node.airborne and moved and (attempt.follows_jump or left_ground)
-    if search.has_behaviours and attempt.follows_jump and moved:
-        node.follows_jump |= _is_swept_along(search, world)
-    node.idle_ticks = 0 if node.new_cells else parent.idle_ticks + 1
-    is_idle = node.idle_ticks >= search.max_idle_ticks
-    if is_idle and node.airborne:  # it falls without end
-        note_escape(search.graph, old, attempt.node)
-    if not is_idle and (node.owned_cells or node.follows_jump or (node.is_launched and not parent.is_launched)):
-        store_node(search, world, new)
-    elif search.situation_count > known_situations:
-        forget_last_situation(search)
+    _keep_if_novel(search, world, background, attempt, old, new, may_have_switched)
 
 
 @Entry
