@@ -106,6 +106,12 @@ def test_a_crusher_is_a_way_out_though_nothing_else_is():
     assert soft_locks(pit(200, {**press, "path": {"points": [(110, 185)], "speed": 20}})) == []
 
 
+def test_a_player_whose_time_runs_out_is_never_locked_in():
+    world = pit(200)
+    world.update("player", lifetime=300)
+    assert soft_locks(world) == []
+
+
 def test_falling_out_of_the_level_ends_a_run():
     assert soft_locks(built([[0, 0, 100, 16], [160, 0, 240, 16], *WALLS], goal(390, -8))) == []
 

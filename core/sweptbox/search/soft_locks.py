@@ -12,6 +12,7 @@ import numpy as np
 
 from sweptbox.definitions.reach import SoftLock
 from sweptbox.runtime.tables import Array
+from sweptbox.search.body_columns import BodyColumns
 from sweptbox.search.exploration import PassSettings
 from sweptbox.search.kernels.state import PAIR_EACH, UNPAIRED
 from sweptbox.search.passes import USUAL_RESOLUTION, Objective, PassRunner
@@ -43,6 +44,8 @@ class SoftLockFinder:
 
         A threat only takes ways in away and adds ways out, so they are left out until a route into a lock meets one.
         """
+        if BodyColumns(self._scene).expires[self._groups.agent]:  # its run ends wherever it is
+            return
         self._explorer.want_only(())
         resolution = self._asked_resolution or USUAL_RESOLUTION * self._side
         while True:
