@@ -42,6 +42,32 @@ def test_the_exit_code_is_the_highest(run, files, code):
     assert run("check", *files)[0] == code
 
 
+def test_one_legend_serves_grids_and_an_editor_s_levels(run):
+    write("a.txt", FLAT.replace("G", "X"))
+    write("b.ldtk", project([room("Hall", "Gate")]))
+    write("sweptbox.toml", 'level.legend = { X = "goal", Gate = "goal", Typo = "coin" }')
+    code, printed, _ = run("check", "a.txt", "b.ldtk")
+    assert code == 0 and lines(printed, "warning")[-1].endswith('with sweptbox.toml: "Typo".')
+    assert run("check", "a.txt", "--legend", '{"Door": "goal"}')[0] == 2
+
+
+def test_a_first_file_can_be_written_for_grids_and_an_editor_s_levels(run):
+    write("a.txt", FLAT)
+    write("b.ldtk", project([room("Hall", "Exit")]))
+    assert run("show", "--init", "a.txt", "b.ldtk")[0] == 0
+    assert run("check", "a.txt", "b.ldtk")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "warns"),
+    [('trigger = true, mask = "Player"', True), ('mask = "player"', True), ('trigger = true, mask = "player"', False)],
+)
+def test_an_effect_that_nothing_can_fire_gets_a_warning(run, key, warns):
+    write("a.txt", FLAT.replace("P ", "Pk"))
+    write("sweptbox.toml", f'level.legend.k.body = {{ id = "key", {key}, on_enter.goal.active = true }}')
+    assert ("The on_enter of key can never fire" in run("check", "a.txt")[1]) == warns
+
+
 def test_all_goes_through_every_world_and_json_lists_each_level(run):
     write("game.ldtk", project([room("A", "Goal"), room("B")], [room("A", "Goal", "Coin")]))
     code, printed, errors = run("check", "game.ldtk", "--level", "all", "--json")

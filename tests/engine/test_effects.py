@@ -125,7 +125,7 @@ def test_a_key_opens_a_door():
     world.checkpoint()
     state = world.step(90, inputs=RIGHT)
     assert state.bodies["a"].position == near([188, -8]) and state.removed == ["key"]
-    assert not world.body("door").active
+    assert not (world.body("door").active or state.bodies["door"].active) and state.bodies["a"].active
     assert world.reset() and world.body("door").active
 
 

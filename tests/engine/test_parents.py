@@ -198,6 +198,15 @@ def test_a_batch_s_writes_move_and_switch_hit_boxes():
     assert batch.touched(batch.step(), "mine").tolist() == [True, False, False]
 
 
+def test_a_batch_revives_a_hit_box_only_with_its_parent():
+    world = armed()
+    world.update("a", lifetime=0)
+    batch = Batch([world] * 2)
+    batch.step()
+    batch.spawn(["sword", "a"], where=[[True, False], [True, True]])
+    assert [World.from_snapshot(batch.world(row).snapshot()).ids for row in (0, 1)] == [[], ["a", "sword"]]
+
+
 @pytest.mark.parametrize(("lifetime", "ticks"), [(0, 1), (0.5, 30), (0.51, 31), (0.1, 6), (600, 36_000)])
 @pytest.mark.parametrize("movability", ["movable", "immovable"])
 def test_a_body_goes_in_the_tick_in_which_its_lifetime_runs_out(lifetime, ticks, movability):

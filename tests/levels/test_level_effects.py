@@ -123,3 +123,50 @@ def test_parents_that_no_world_could_have_do_not_stop_a_level():
     report = World().load_level(tmx(object_layer("Things", *pair)), solid_layers=[])
     assert any("parent of these" in warning for warning in report.warnings)
     assert list(bodies(loaded(things(*pair)))) == ["trigger", "trigger_2"]
+
+
+KEY = {"body": {"trigger": True, "on_enter": {"door": {"active": False}}}}
+
+
+def test_an_effect_on_a_legend_s_id_is_for_all_cells_that_have_it():
+    world = World()
+    world.load_level(
+        "kD\n D\n D", legend={"k": KEY, "D": {"body": DOOR["body"] | {"id": "door", "layer": "x"}}}, bodies=[BALL]
+    )
+    world.step()
+    assert [id for id, body in world.bodies().items() if not body.active] == ["door", "door_2", "door_3"]
+
+
+def test_too_many_such_cells_are_refused_unless_they_are_on_a_layer_of_that_name():
+    legend = {"k": KEY, "D": {"body": {"id": "door"}}}
+    with pytest.raises(InvalidLevel, match='65 bodies share the id "door"'):
+        loaded("k" + "D" * 65, legend=legend)
+    legend["D"] = {"body": {"id": "door", "layer": "door"}}
+    assert list(loaded("k" + "D" * 65, legend=legend).bodies[0].on_enter) == ["door"]
+
+
+def test_a_reference_to_the_first_of_several_with_one_id_is_to_that_one_alone():
+    text = things(thing(1, "Button", typed(targets=("object", 2))), thing(2, "Door", x=32), thing(3, "Door", x=64))
+    world = World()
+    world.load_level(text, legend={"Door": {"body": {"id": "gate", "trigger": True}}, "Button": BUTTON}, bodies=[BALL])
+    world.step()
+    assert [body.position[0] for body in world.bodies().values() if not body.active] == [40]
+
+
+ARMED = {"g": {"body": {"id": "guard"}}, "s": {"body": {"id": "spear", "trigger": True, "parent": "guard"}}}
+
+
+def test_each_child_in_a_grid_stays_where_it_is_drawn_on_the_nearest_parent():
+    spears = [body for body in loaded("gs  sg\n     s", legend=ARMED).bodies if body.parent]
+    assert [(body.parent, body.offset) for body in spears] == [
+        ("guard", (16, 0)),
+        ("guard_2", (-16, 0)),
+        ("guard_2", (0, 16)),
+    ]
+
+
+def test_the_nearest_parent_is_not_one_that_is_straight_above_on_a_far_storey():
+    settings = {"dimensions": 3, "gravity": (0, 0, -10)}
+    level = loaded(storeys=["gs", "#", "#", " g"], legend=ARMED, settings=settings)
+    (spear,) = (body for body in level.bodies if body.parent)
+    assert spear.offset == (16, 0, 0)

@@ -314,7 +314,7 @@ def test_a_portal_and_a_door_in_3d():
 def test_the_picture_has_no_route_between_the_ends_of_a_portal():
     world = hall(door(200), tripwire(120, {"$other": {"position": (300, -6)}}))
     level = sketch(world)
-    picture = draw_routes(level, world, "player", world.reach(), np.empty(0))
+    picture = draw_routes(level, world, "player", world.reach(), np.empty(0), ["goal"])
     before, between, after = level.pixels(np.array([(105, 0), (250, 0), (350, 0)]))[:, 0].astype(int)
     has_route = (np.asarray(picture)[: level.image.height] == GOAL_ROUTE).all(axis=2).any(axis=0)
     assert has_route[before] and not has_route[between] and has_route[after]

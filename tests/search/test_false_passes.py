@@ -94,3 +94,13 @@ def test_live_queries_and_until_take_any_name():
     world = grid(SPIKES)
     assert world.query({"type": "nearest", "position": (0, 0), "mask": "later"}) == [[]]
     assert world.step(5, until="later").tick == 5
+
+
+@pytest.mark.parametrize(("speed", "reached"), [(30, []), (4, ["goal"])], ids=["too quick", "slow"])
+def test_no_way_leads_through_a_press_that_would_crush_the_player(speed, reached):
+    press = {"movability": "immovable", "size": (96, 16), "position": (32, 4)}
+    press["path"] = {"points": [(32, 24)], "speed": speed}
+    player = {"size": (12, 12), "controller": {"speed": 120, "jump_height": 36}}
+    text = "##############\n#####X########\n# P        G #\n##############"
+    found = grid(text, player=player, legend={"X": {"body": press}}).reach()
+    assert (list(found.reached), found.exhausted) == (reached, True)

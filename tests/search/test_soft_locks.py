@@ -242,6 +242,6 @@ def test_the_picture_marks_each_lock():
     running = Search(world.simulation, world.limits, ReachRequest(avoid="hazard", soft_locks=True))
     running.advance(10**9)
     level = sketch(world)
-    picture = draw_routes(level, world, "player", running.result(), running.explored)
+    picture = draw_routes(level, world, "player", running.result(), running.explored, ["goal"])
     points = level.pixels(np.array([lock.position for lock in running.result().soft_locks]))
     assert [picture.getpixel((round(x), round(y))) for x, y in points] == [SOFT_LOCK] * 2

@@ -176,7 +176,8 @@ class BodyState:
     """Where a body is and what it touches.
 
     A controlled body also has how many `boosts` are left, whether a `jump` would work, the normal of a wall that it
-    touches, and the id of the body that it stands on, which is null for the level or the air.
+    touches, and the id of the body that it stands on, which is null for the level or the air. A reply has
+    `active` only if that is false.
     """
 
     position: tuple[float, ...]
@@ -188,6 +189,7 @@ class BodyState:
     can_jump: Annotated[bool | None, OMIT_NONE] = None
     wall_normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
     ground: Annotated[str | None, OMIT_NONE] = None
+    active: Annotated[bool, Field(exclude_if=bool)] = True
 
 
 @_opens_old_pickles

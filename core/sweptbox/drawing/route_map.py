@@ -1,6 +1,6 @@
 """Draws a search over a picture of its world: routes, explored ground, missed targets and soft locks."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -10,7 +10,6 @@ from sweptbox.definitions.reach import Plan, Reach
 from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, SOFT_LOCK, UNREACHED, Colour
 from sweptbox.drawing.shapes import MAX_COORDINATE, Sketch
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.layers import as_names
 from sweptbox.world import World
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -41,7 +40,9 @@ def longer_side(world: World) -> int:
     return max(USUAL_LONGER_SIDE, int(MIN_SHORTER_SIDE * max(width, height) / max(min(width, height), 1e-6)))
 
 
-def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, explored: Array) -> Image.Image:
+def draw_routes(
+    sketch: Sketch, world: World, agent_id: str, result: Reach, explored: Array, goals: Container[str]
+) -> Image.Image:
     """Returns a world's sketch with the result of a search and a key. `explored` is `Search.explored`."""
     level, pixels = sketch
     image = Image.new("RGB", (level.width, level.height + KEY_HEIGHT), OUTSIDE)
@@ -61,7 +62,6 @@ def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, expl
     for lock in soft_locks[:MAX_ROUTES]:
         _draw_route(canvas, sketch, agent, trace_plan(world, agent, lock.plan), SOFT_LOCK, 2)
 
-    goals = {id for id in result.reached if "goal" in as_names(world.body(id).layer)}
     goals_first = sorted(result.reached, key=lambda id: id not in goals)
     for id in reversed(goals_first[:MAX_ROUTES]):  # so that they end up on top
         colour, width = (GOAL_ROUTE, 3) if id in goals else (OTHER_ROUTE, 1)

@@ -288,7 +288,7 @@ def write_bodies(
 
         for place in range(start * attached_count, (start + 1) * attached_count):
             if attached[place] >= 0:
-                follow_parent(world, attached[place], False)
+                follow_parent(world, attached[place], True)
         if solid >= 0:
             disturb(world, solid, True, movers, first_mover, end_mover)
             disturb(world, solid, True, loosened, 0, len(loosened))

@@ -234,10 +234,10 @@ def remove_in_tick(world: World, slot: int) -> None:
 
 
 @kernel
-def follow_parent(world: World, slot: int, ends_tick: bool) -> None:
+def follow_parent(world: World, slot: int, removes_orphan: bool) -> None:
     """Brings a body up to date with its ancestors, if it has any: it is where they are, and active only if they are.
 
-    At the end of a tick, it goes if one of them has gone.
+    If one of them has gone it goes too, or without `removes_orphan` waits for an edit that is still to come.
     """
     body = world.colliders[slot]
     if not (body.alive and is_attached(world, slot)):
@@ -249,7 +249,7 @@ def follow_parent(world: World, slot: int, ends_tick: bool) -> None:
             break
         ancestor = parent_of(world, ancestor)
         if ancestor < 0 or not world.colliders[ancestor].alive:
-            if ends_tick:
+            if removes_orphan:
                 remove_in_tick(world, slot)
                 return
             may_be_active = False

@@ -15,11 +15,11 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, describe_error
-from sweptbox.kernels.data.behaviours import MAX_ANCESTORS
 from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.depth import body_in_3d
 from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
 from sweptbox.levels.paths import path_points, place_path
+from sweptbox.levels.shared_ids import Namesakes, attach_children, find_namesakes, target_all_namesakes
 
 PLAYER = "player"
 ENEMY = "enemy"
@@ -86,8 +86,10 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player))
     spawns = [prototype.spawn for prototype in prototypes]
     ids = _assign_ids(spawns, kinds, source)
+    wanted_ids = [_given_id(spawn, source.player) or spawn.name for spawn in spawns]
     if level.targeted:
-        _tell_targets_from_layers(ids, [spawns[kind] for kind in kinds.tolist()], level, source)
+        namesakes = find_namesakes(wanted_ids, kinds)
+        _tell_targets_from_groups(ids, [spawns[kind] for kind in kinds.tolist()], namesakes, level, source)
     for index in np.flatnonzero(np.array([spawn.origin is not None for spawn in spawns], bool)[kinds]).tolist():
         level.body_ids.setdefault(spawns[kinds[index]].origin, ids[index])
     bodies = [_checked_body(spawn, source.player) for spawn in spawns]
@@ -101,24 +103,12 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
         far = np.flatnonzero((np.abs(places) > MAX_MAGNITUDE).any(axis=1))
         raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
     others = [body_in_3d(body) if dimensions == 3 else body for body in source.bodies]
+    copies = BodyCopies(bodies, kinds, ids, places, others)
+    if any(body.on_enter or body.on_exit or body.on_hit for body in (*bodies, *others)):
+        copies = target_all_namesakes(copies, find_namesakes(wanted_ids, kinds))
     if any(body.parent for body in bodies):
-        bodies = _offset_from_parents(BodyCopies(bodies, kinds, ids, places, others), spawns)
-    return BodyCopies(bodies, kinds, ids, places, others)
-
-
-def _offset_from_parents(copies: BodyCopies, spawns: list[Spawn]) -> list[Body]:
-    """Returns the models, in which an editor's object that has a parent and no offset stays where it is drawn."""
-    by_id = {body.id: body for body in copies}
-    models = []
-    for body, spawn in zip(copies.models, spawns, strict=True):
-        root = body
-        for _ in range(MAX_ANCESTORS):  # the scene refuses a longer chain, or a parent that is missing
-            root = by_id.get(root.parent, root) if root.parent else root
-        if body.parent and body.offset is None and spawn.origin is not None:
-            offset = np.subtract(body.position or 0.0, root.position or 0.0)
-            body = body.model_copy(update={"offset": tuple(offset.tolist())})
-        models.append(body)
-    return models
+        copies = attach_children(copies, spawns, find_namesakes(wanted_ids, kinds), dimensions)
+    return copies
 
 
 def _collect_spawns(level: LevelDescription, player: Mapping[str, Any]) -> Placement:
@@ -247,15 +237,16 @@ def layer_names(layer: Any) -> list[str]:
     return [name for name in (layer if isinstance(layer, list | tuple) else [layer]) if isinstance(name, str)]
 
 
-def _tell_targets_from_layers(
-    ids: list[str], spawns: list[Spawn], level: LevelDescription, source: LevelSource
+def _tell_targets_from_groups(
+    ids: list[str], spawns: list[Spawn], namesakes: Namesakes, level: LevelDescription, source: LevelSource
 ) -> None:
-    """Renames the `door` that an effect refers to `door_1`, since as a target `door` is all that are on that layer."""
+    """Renames the `door` that an effect refers to `door_1`, if as a target `door` is a layer or a shared id."""
     layers = [*(spawn.fields.get("layer") for spawn in spawns), *(body.layer for body in source.bodies)]
     members = Counter(name for layer in layers for name in layer_names(layer))
     taken = {*ids, *members, *(body.id for body in source.bodies if body.id)}
     for index, spawn in enumerate(spawns):
         id = ids[index]
         is_own_layer = id in layer_names(spawn.fields.get("layer"))
-        if spawn.origin in level.targeted and spawn.stem != PLAYER and members[id] > is_own_layer:
+        is_group = members[id] > is_own_layer or id in namesakes
+        if spawn.origin in level.targeted and spawn.stem != PLAYER and is_group:
             ids[index] = next(free_ids(f"{id[:LONGEST_STEM]}_1", taken))

@@ -127,18 +127,23 @@ class RoutePlayer:
     def _events(self) -> Array:
         return np.frombuffer(b"".join(self._event_records), layout(EventRecord, self.scene.dimensions))
 
-    def _touches(self) -> tuple[Array, Array]:
-        """Returns the slots of what the agent has touched, and whether each touch was in the last tick."""
+    def _touches(self) -> tuple[Array, Array, Array]:
+        """Returns the slots of what the agent has touched, their roles, and whether each touch was in the last tick.
+
+        A touch that crushed it has the role `AVOIDED`.
+        """
         agent = self._groups.agent
         events = self._events()
         kinds, bodies, others = unpack_keys(events["key"])
         is_touch = (kinds != EXIT) & ((bodies == agent) | (others == agent))
-        return np.where(bodies == agent, others, bodies)[is_touch], events["tick"][is_touch] == self.scene.tick
+        touched = np.where(bodies == agent, others, bodies)[is_touch]
+        is_crush = ((kinds == CRUSH) & (bodies == agent))[is_touch]
+        roles = self._groups.roles[touched - LEVEL] | np.where(is_crush, AVOIDED, 0)
+        return touched, roles, events["tick"][is_touch] == self.scene.tick
 
     def arrived_unharmed(self, target: int) -> bool:
         """Returns whether the agent touched a target in the last tick, and nothing to avoid in any."""
-        touched, is_last_tick = self._touches()
-        roles = self._groups.roles[touched - LEVEL]
+        touched, roles, is_last_tick = self._touches()
         is_arrival = is_last_tick & (roles & TARGET != 0)  # a target may itself be on a layer to avoid
         if ((roles & AVOIDED != 0) & ~is_arrival).any():
             return False
@@ -147,9 +152,5 @@ class RoutePlayer:
 
     def has_ended(self) -> bool:
         """Returns whether the agent has touched a goal or something to avoid, been crushed, or been taken out."""
-        agent = self._groups.agent
-        touched, _ = self._touches()
-        kinds, bodies, _ = unpack_keys(self._events()["key"])
-        was_crushed = ((kinds == CRUSH) & (bodies == agent)).any()
-        has_touched = (self._groups.roles[touched - LEVEL] & (AVOIDED | GOAL)).any()
-        return bool(has_touched or was_crushed or not self.scene["colliders"]["active"][agent])
+        _, roles, _ = self._touches()
+        return bool((roles & (AVOIDED | GOAL)).any() or not self.scene["colliders"]["active"][self._groups.agent])

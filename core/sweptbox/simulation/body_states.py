@@ -17,7 +17,7 @@ from sweptbox.simulation.ids import IdMap
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 
 BODIES_PER_CHUNK = 128  # whose objects are gone again before they can start a garbage collection
-CONTACT_FIELDS = ("boosts", "ground", "can_jump", "has_wall_normal", "on_ground", "on_wall", "on_ceiling")
+CONTACT_FIELDS = ("boosts", "ground", "can_jump", "has_wall_normal", "on_ground", "on_wall", "on_ceiling", "active")
 Read = Callable[[bytearray, int], tuple[Any, ...]]  # takes a buffer and an offset
 UnfrozenState: Any = unfrozen_twin(BodyState)
 
@@ -66,9 +66,8 @@ class BodyStates(Mapping[str, BodyState]):
         body = UnfrozenState()
         body.position = read_position(readings, offset)
         body.velocity = read_velocity(readings, offset)
-        boosts, ground, can_jump, has_normal, body.on_ground, body.on_wall, body.on_ceiling = read_contacts(
-            readings, offset
-        )
+        contacts = read_contacts(readings, offset)
+        boosts, ground, can_jump, has_normal, body.on_ground, body.on_wall, body.on_ceiling, body.active = contacts
         if boosts == UNCONTROLLED:
             body.boosts = body.can_jump = body.wall_normal = body.ground = None
         else:
@@ -122,7 +121,9 @@ class BodyStates(Mapping[str, BodyState]):
         bodies = {}
         for id, row in rows:
             offset = row * size
-            boosts, ground, can_jump, has_normal, on_ground, on_wall, on_ceiling = read_contacts(readings, offset)
+            boosts, ground, can_jump, has_normal, on_ground, on_wall, on_ceiling, active = read_contacts(
+                readings, offset
+            )
             if boosts == UNCONTROLLED:  # each dict is made whole, since adding to one would allocate it again
                 bodies[id] = {
                     "position": read_position(readings, offset),
@@ -143,6 +144,8 @@ class BodyStates(Mapping[str, BodyState]):
                     "wall_normal": read_normal(readings, offset) if has_normal else None,
                     "ground": self._ground_ids[ground] if ground >= 0 else None,
                 }
+            if not active:
+                bodies[id]["active"] = False
         return bodies
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sweptbox.definitions.effects import OTHER, SELF
 from sweptbox.definitions.steps import Event
-from sweptbox.kernels.data.state import ALL_LAYERS
+from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL_BIT
 from sweptbox.simulation.scene import Scene
 
 
@@ -46,6 +46,28 @@ def unknown_targets(scene: Scene) -> list[UnknownTarget]:
                 faults.append((f"{field}.{target}.position", place))
         unknown += [(slot, *fault) for slot in slots if scene.templates[slot] for fault in faults]
     return [UnknownTarget(scene.ids[slot], field, name) for slot, field, name in sorted(unknown, key=itemgetter(0))]
+
+
+def idle_effects(scene: Scene) -> dict[str, list[str]]:
+    """Returns, for each field of effects, the ids of the bodies that notice nothing which could give them its event."""
+    if not scene.has_effects:
+        return {}
+    colliders = scene["colliders"]
+    layers = colliders["layer"][scene.live_slots]
+    is_trigger = colliders["trigger"][scene.live_slots]
+    trigger_layers = int(np.bitwise_or.reduce(layers[is_trigger]))
+    solid_layers = int(np.bitwise_or.reduce(layers[~is_trigger]))
+    idle: dict[str, list[str]] = {}
+    for slot in sorted(scene.ragged.places["effects"]):
+        body = scene.templates[slot]
+        if not body:
+            continue
+        overlapped = trigger_layers | (solid_layers if body.trigger else 0)
+        hit = 0 if body.trigger and body.movability == "immovable" else solid_layers | LEVEL_BIT
+        for field, met in ("on_enter", overlapped), ("on_exit", overlapped), ("on_hit", hit):
+            if getattr(body.extras, field) and not met & scene.layers.bits(body.mask):
+                idle.setdefault(field, []).append(scene.ids[slot])
+    return idle
 
 
 def written_ids(scene: Scene, events: Iterable[Event]) -> set[str]:

@@ -301,6 +301,7 @@ def read_state(model: type[StateT], reply: dict[str, Any]) -> StateT:
             body.get("can_jump"),
             normal and tuple(normal),
             body.get("ground"),
+            body.get("active", True),
         )
     state = read_reply(model, reply | {"bodies": {}})
     object.__setattr__(state, "bodies", bodies)

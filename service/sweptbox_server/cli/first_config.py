@@ -25,6 +25,7 @@ from sweptbox_server.cli.printing import print_line, printable
 from sweptbox_server.messages.game_config import (
     CONFIG_NAME,
     PER_LEVEL,
+    GameConfig,
     InvalidConfig,
     Options,
     merge_options,
@@ -86,7 +87,8 @@ def _make_draft(selection: Selection) -> Draft:
 
     def load(level: ChosenLevel, player: Options) -> tuple[World, Report]:
         options = merge_options(level.options, {"legend": draft.advised_legend, "player": player})
-        return open_level(dataclasses.replace(level, options=options), selection.limits)
+        config = GameConfig(shared={"legend": draft.advised_legend})
+        return open_level(dataclasses.replace(level, options=options, config=config), selection.limits)
 
     levels = []
     errors = []

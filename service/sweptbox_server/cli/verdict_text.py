@@ -44,7 +44,7 @@ def print_verdict(verdict: Verdict) -> None:
     _print_first("missed", _with_positions(verdict, result.unreached))
     _print_first("locked", _soft_lock_texts(verdict))
     if result.soft_locks == [] and result.exhausted and not result.reached.keys().isdisjoint(verdict.goals):
-        print_line("locked", "nowhere; no soft lock was found")
+        print_line("locked", "no soft lock was found: every place leads on to a goal or a death")
     searched = f"{result.states:,} states, merged at a resolution of {result.resolution:g}"
     if not result.exhausted:
         searched += f"; {RAN_OUT}"

@@ -72,7 +72,7 @@ def judge(world: World, level: ChosenLevel, pictures: PictureFiles) -> Verdict:
     goals = _find_goals(world, request, search.targets)
     result = _run_with_progress_bar(search)
     drawing = sketch(world, longest=longer_side(world), view=options.view)
-    picture = pictures.save(draw_routes(drawing, world, request.body, result, search.explored), level)
+    picture = pictures.save(draw_routes(drawing, world, request.body, result, search.explored, goals), level)
     reached_goals = [id for id in goals if id in result.reached]
     is_finished = not result.unreached if options.every_target else bool(reached_goals)
     return Verdict(
@@ -131,7 +131,7 @@ def _find_goals(world: World, request: ReachRequest, targets: list[str]) -> list
     goals = [id for id in targets if GOAL not in layers or GOAL in as_names(world.body(id).layer)]
     if not goals and GOAL in layers:
         raise InvalidLevel(
-            f"the level has no body on the layer {GOAL}; place a goal with G, name one with "
+            f"the level has no body on the layer {GOAL}; place one (G in a grid), name one with "
             """--legend '{"NAME": "goal"}', or look for other layers with --targets"""
         )
     if not goals:

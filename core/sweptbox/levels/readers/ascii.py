@@ -60,9 +60,13 @@ MISREADINGS = {
 }
 
 
+def is_legend_key(key: str) -> bool:
+    return len(key) == 1
+
+
 def character_stamps(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
     """Returns the stamps of the `legend` option, whose keys must be single characters."""
-    if wrong := [quote(key) for key in source.legend if len(key) != 1]:
+    if wrong := [quote(key) for key in source.legend if not is_legend_key(key)]:
         raise InvalidLevel(
             f"legend: {join_names(wrong)} must be one character, since {document.name} is a character grid"
         )

@@ -72,11 +72,16 @@ class ValueNumbers(dict[str, int]):
         return self.setdefault(text, self.by_value.setdefault(value, len(self.by_value) + 1))
 
 
+def is_legend_key(key: str) -> bool:
+    """Returns whether a key is an integer, or is empty as a blank cell is."""
+    return not key or _parse_integer(key) is not None
+
+
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a CSV grid."""
     level = LevelDescription("csv")
     size = tile_size(source)
-    if wrong := [quote(key) for key in source.legend if key and _parse_integer(key) is None]:
+    if wrong := [quote(key) for key in source.legend if not is_legend_key(key)]:
         raise InvalidLevel(f"legend: {join_names(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
     entries = {_parse_integer(key): stamp for key, stamp in legend_stamps(source.legend, size, limits).items()}

@@ -67,6 +67,18 @@ def read(source: LevelSource, limits: Limits) -> tuple[LevelDescription, LevelSo
     return level, source
 
 
+def foreign_keys(source: LevelSource, limits: Limits) -> list[str]:
+    """Returns the keys of a level's legend that its format cannot have, such as an entity's name in a grid."""
+    found = identify(source, limits)[0] if source.legend else ""
+    if found in ("csv", "vox"):
+        is_key = import_module(f"{__package__}.{READERS[found]}").is_legend_key
+    elif found in GRID_FORMATS or source.storeys:
+        is_key = import_module(f"{__package__}.ascii").is_legend_key
+    else:
+        return []
+    return [key for key in source.legend if not is_key(key)]
+
+
 def identify(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[str, Document | None, LevelSource]:
     """Returns a level's format, its text and the options in force. A level that is only options has no text."""
     limits.check("max_files", len(source.files), "files of the level", TooLarge)

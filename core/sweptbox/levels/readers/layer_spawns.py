@@ -120,7 +120,7 @@ def spawn_legend_body(
     label = f"legend[{quote(entry.key)}].body for {element.located}"
     if parts.fields_used:
         label += f", which takes {join_names(map(quote, parts.fields_used))} from it"
-    early_fields = spawn.fields | ({"path": body["path"]} if "path" in body else {})
+    early_fields = spawn.fields | {name: body[name] for name in ("path", "parent") if name in body}
     return spawn._replace(fields=early_fields, label=label, late_fields=late_fields)
 
 

@@ -263,11 +263,15 @@ def _shown_colours(order: bytes, level: LevelDescription) -> list[str]:
     return ["", *(COLOURS[order.index(stored) + 1] for stored in range(1, len(COLOURS)))]
 
 
+def is_legend_key(key: str) -> bool:
+    return key in COLOURS[1:]
+
+
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a vox file, in which each colour is a kind of tile."""
     level = LevelDescription("vox", advice="show a model that has voxels of a solid colour")
     size = tile_size(source)
-    if wrong := [quote(key) for key in source.legend if key not in COLOURS[1:]]:
+    if wrong := [quote(key) for key in source.legend if not is_legend_key(key)]:
         raise InvalidLevel(f"legend: {join_names(wrong)} must be a colour's index from 1 to 255, for a vox file")
     try:
         data = base64.b64decode("".join(document.text.split()), validate=True)

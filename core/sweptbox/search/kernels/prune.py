@@ -111,12 +111,23 @@ def _add_removals(search: SearchState, world: World, log: EventLog, first: int, 
 
 
 @inlined
+def _crushes_agent(search: SearchState, log: EventLog, index: int) -> bool:
+    kind, slot, _ = unpack_key(log.events[index].key)
+    return kind == CRUSH and slot == search.agent
+
+
+@inlined
 def _read_touches(search: SearchState, world: World, log: EventLog, first: int, end: int, node: SearchNode) -> bool:
-    """Adds an arrival for each wanted target that the agent touched. Returns whether it touched nothing to avoid."""
+    """Adds an arrival for each wanted target that the agent touched. Returns whether it touched nothing to avoid.
+
+    Whatever crushes it is to be avoided, since a crushed body passes through its crusher.
+    """
     all_roles = 0
     is_spoilt = False  # by a body to avoid that is not also a target
     for index in range(first, end + 1):
         role = _role_of(search, _touched_slot(search, world, log, index, end))
+        if index < end and _crushes_agent(search, log, index):
+            role |= AVOIDED
         all_roles |= role
         is_spoilt = is_spoilt or role & (AVOIDED | TARGET) == AVOIDED
     if all_roles & WANTED and not is_spoilt:
@@ -133,12 +144,8 @@ def _read_touches(search: SearchState, world: World, log: EventLog, first: int, 
 
 
 @inlined
-def _meets_goal_or_crusher(search: SearchState, world: World, log: EventLog, first: int, end: int) -> bool:
-    """Returns whether the agent touched a goal or was crushed. Either ends a run in a search for soft locks."""
-    for index in range(first, end):
-        kind, slot, _ = unpack_key(log.events[index].key)
-        if kind == CRUSH and slot == search.agent:
-            return True
+def _meets_goal(search: SearchState, world: World, log: EventLog, first: int, end: int) -> bool:
+    """Returns whether the agent touched a goal, which ends a run in a search for soft locks."""
     all_roles = 0
     for index in range(first, end + 1):
         all_roles |= _role_of(search, _touched_slot(search, world, log, index, end))
@@ -271,7 +278,7 @@ def _prune_row(
         return
 
     survives = _read_touches(search, world, log, first, end, node)
-    if search.graph.mode != NO_GRAPH and _meets_goal_or_crusher(search, world, log, first, end):
+    if search.graph.mode != NO_GRAPH and _meets_goal(search, world, log, first, end):
         survives = False
     _read_agent_flags(search, world, node)
     node.in_zone = world.cache.has_zones and is_in_any_zone(world, world.colliders[search.agent], scratch.neighbours)

@@ -154,7 +154,9 @@ export class Feed {
     const before = this.bodies;
     this.bodies = new Map();
     for (const [id, state] of Object.entries(reply.bodies)) {
-      if (this.#definitions.has(id)) this.bodies.set(id, withShape({ ...this.#definitions.get(id), ...state }));
+      const definition = this.#definitions.get(id);
+      // An effect can switch a body without a new revision, and a state names `active` only if it is false.
+      if (definition) this.bodies.set(id, withShape({ ...definition, active: true, ...state }));
     }
     // A collected coin is gone by now, but its mark belongs where it was.
     const place = ({ point, body }) => point ?? (this.bodies.get(body) ?? before.get(body))?.centre;
