@@ -156,17 +156,14 @@ def test_a_reference_to_the_first_of_several_with_one_id_is_to_that_one_alone():
 ARMED = {"g": {"body": {"id": "guard"}}, "s": {"body": {"id": "spear", "trigger": True, "parent": "guard"}}}
 
 
-def test_each_child_in_a_grid_stays_where_it_is_drawn_on_the_nearest_parent():
+def test_each_child_in_a_grid_goes_to_the_nearest_parent():
     spears = [body for body in loaded("gs  sg\n     s", legend=ARMED).bodies if body.parent]
-    assert [(body.parent, body.offset) for body in spears] == [
-        ("guard", (16, 0)),
-        ("guard_2", (-16, 0)),
-        ("guard_2", (0, 16)),
-    ]
+    assert [(body.parent, body.offset) for body in spears] == [("guard", None), ("guard_2", None), ("guard_2", None)]
 
 
 def test_the_nearest_parent_is_not_one_that_is_straight_above_on_a_far_storey():
     settings = {"dimensions": 3, "gravity": (0, 0, -10)}
     level = loaded(storeys=["gs", "#", "#", " g"], legend=ARMED, settings=settings)
     (spear,) = (body for body in level.bodies if body.parent)
-    assert spear.offset == (16, 0, 0)
+    (guard,) = (body for body in level.bodies if body.id == spear.parent)
+    assert guard.position[2] == spear.position[2]

@@ -73,7 +73,8 @@ def _nearest(points: Floats, candidates: Floats) -> Integers:
 def attach_children(copies: BodyCopies, spawns: Sequence[Spawn], namesakes: Namesakes, dimensions: int) -> BodyCopies:
     """Returns the bodies with each child attached to the nearest that shares its parent's id.
 
-    A child with no `offset` gets the one that leaves it where it is drawn. `spawns` has each model's.
+    An editor's object with no `offset` gets the one that leaves it where it is drawn. A tile cannot be drawn on its
+    parent, so it gets none. `spawns` has each model's.
     """
     positions = copies.vectors(dimensions)[0]
     kinds = copies.kinds.tolist()
@@ -98,7 +99,9 @@ def attach_children(copies: BodyCopies, spawns: Sequence[Spawn], namesakes: Name
         root = parents[place]
         for _ in range(MAX_ANCESTORS):  # the scene refuses a longer chain, or a parent that is missing
             root = parent_of.get(root, root)
-        offset = body.offset or tuple((positions[place] - position_of.get(root, 0.0)).tolist())
+        offset = body.offset
+        if offset is None and spawns[kinds[place]].origin is not None:
+            offset = tuple((positions[place] - position_of.get(root, 0.0)).tolist())
         return body.model_copy(update={"parent": parents[place], "offset": offset})
 
     # Each child gets a model of its own. Its key is negative, and so is no other body's.
