@@ -156,6 +156,7 @@ class CompiledTask(DrivenTask):
         record["winning_kind"] = self.winning_kind
         settings = episodes.batch.simulation.starts.records["settings"]
         record["has_like_settings"] = (settings == settings[0]).all()
+        record["has_behaviours"] = table["tile_maps"]["has_behaviours"].any()
         record["varies"] = options.vary is not None
         record["gravity_factors"] = vary.gravity
         record["speed_factors"] = vary.speed

@@ -24,6 +24,7 @@ from sweptbox.tasks.kernels.state import (
     PIXELS,
     RAYS,
     STATE_SIZE,
+    TILES,
     Progress,
     TaskRecord,
     TileMap,
@@ -43,10 +44,8 @@ def _vector(like: Vector, x: float, y: float) -> Vector:
 
 
 @inlined
-def _observe_tiles(
-    world: World, scratch: Scratch, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int
-) -> None:
-    """Writes the patch of cells whose top left is given: the tile map, the coins that are left, and the movers."""
+def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int) -> None:
+    """Writes the patch of cells whose top left is given: the tile map, and the coins that are left."""
     cells = tile_map.cells
     columns = tile_map.columns
     last = PATCH_ROWS - 1
@@ -61,8 +60,11 @@ def _observe_tiles(
             coin.slot
         ].active  # no branch, since it is as good as random
         out[place] = pick(is_seen, tile_map.kinds[coin.slot] * KIND_SCALE, out[place])
-    if tile_map.has_behaviours:
-        _paint_static_bodies(world, scratch.neighbours, tile_map, left, top, out, offset)
+
+
+@inlined
+def _paint_moving_bodies(world: World, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int) -> None:
+    """Writes the moving bodies other than the player into the patch."""
     for item in range(world.cache.moving_count):
         slot = world.cache.moving_slots[item]
         if slot != tile_map.player and tile_map.kinds[slot] != EMPTY:
@@ -96,6 +98,21 @@ def _paint_static_bodies(
             body = world.colliders[found[item]]
             if body.once == once and not body.moves and tile_map.kinds[body.slot] != EMPTY:
                 _paint_body(tile_map, body, left, top, out, offset)
+
+
+@kernel
+def _paint_changing_levels(task: TaskRecord, first: int, chosen: int, found: Span[Int32], out: Span[Float32]) -> None:
+    """Paints all bodies into the patches whose tile maps have none. A loop of its own keeps the usual one quick."""
+    batch = task.table[0].batch[0]
+    while chosen:
+        row = first + lowest_bit(chosen)
+        chosen &= chosen - 1
+        tile_map = task.tile_maps[batch.start_of_world[row]]
+        progress = task.progress[row]
+        offset = row * task.observation_size + STATE_SIZE
+        if tile_map.has_behaviours:
+            _paint_static_bodies(batch.worlds[row], found, tile_map, progress.left, progress.top, out, offset)
+            _paint_moving_bodies(batch.worlds[row], tile_map, progress.left, progress.top, out, offset)
 
 
 @inlined
@@ -145,9 +162,10 @@ def observe(
         row = first + lowest_bit(waiting)
         waiting &= waiting - 1
         _observe_player(describe, worlds[row], task.tile_maps[starts[row]], task.progress[row], out, row * size)
-    while chosen:
-        row = first + lowest_bit(chosen)
-        chosen &= chosen - 1
+    waiting = chosen
+    while waiting:
+        row = first + lowest_bit(waiting)
+        waiting &= waiting - 1
         world = worlds[row]
         tile_map = task.tile_maps[starts[row]]
         progress = task.progress[row]
@@ -158,4 +176,8 @@ def observe(
         elif task.observation == RAYS:
             observe_rays(world, scratch, sensor, task, tile_map, out, row * size + STATE_SIZE)
         else:
-            _observe_tiles(world, scratch, tile_map, progress.left, progress.top, out, row * size + STATE_SIZE)
+            offset = row * size + STATE_SIZE
+            _observe_tiles(world, tile_map, progress.left, progress.top, out, offset)
+            _paint_moving_bodies(world, tile_map, progress.left, progress.top, out, offset)
+    if task.has_behaviours and task.observation == TILES:
+        _paint_changing_levels(task, first, chosen, scratch.neighbours, out)

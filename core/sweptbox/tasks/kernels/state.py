@@ -45,10 +45,10 @@ class TileMap(Record):
     high: Vector
     columns: int
     rows: int
-    player: int  # its slot
+    player: Int32  # its slot
+    has_behaviours: bool  # so a tick may change any body, and `cells` and `coins` have none of them
     full_speed: float  # what an observation shows as 1
     full_boosts: float
-    has_behaviours: bool  # so a tick may change any body, and `cells` and `coins` have none of them
     cells: Span[Int8]  # row by row, with a patch of empty cells all round
     coins: Span[Coin]  # by column
     first_coins: Span[Int32]  # of each column, and one more
@@ -110,6 +110,7 @@ class TaskRecord(Record):
     speed_factors: Vector
     start_range: float
     varies: bool
+    has_behaviours: bool  # some of its tile maps have
     has_like_settings: bool  # all its levels have the same
     cancelled: bool  # another thread sets it
     final_observations: Span[Float32]
