@@ -44,6 +44,19 @@ def test_with_no_worlds_it_offers_the_built_in_levels(page, url, client):
     wait_for(lambda: client.world("room").state().tick > 0, 60)
 
 
+@pytest.mark.parametrize("was_active", [True, False])
+def test_it_shows_what_an_effect_switches(page, url, client, was_active):
+    world = client.create_world("door", level=ROOM)
+    world.add({"id": "crate", "size": (16, 16), "position": (100, 30), "gravity_scale": 0, "active": was_active})
+    switch = {"radius": 2, "position": player(world).position, "trigger": True}
+    world.add(switch | {"on_enter": {"crate": {"active": not was_active}}})
+    show(page, url, world)
+    wait_for(lambda: patch(page, PLAYER))
+    assert bool(patch(page, MOVABLE)) == was_active
+    world.step()
+    wait_for(lambda: bool(patch(page, MOVABLE)) != was_active)
+
+
 def test_it_follows_a_bot_and_never_steps_by_itself(page, url, client):
     page.goto(url)
     expect(page.locator("#welcome")).to_be_visible()
