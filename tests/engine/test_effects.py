@@ -143,6 +143,16 @@ def test_each_world_of_a_batch_has_a_door_of_its_own():
     assert batch.get("door", "active").tolist() == [True, True, False]
 
 
+def test_worlds_with_effects_can_come_into_a_batch_and_go():
+    batch = Batch([corridor()])
+    for world in keyed(), corridor(DOOR):
+        batch.replace_source(0, world)
+        batch.reset()
+        batch.step(90, move=[[[1, 0]]])
+        world.step(90, inputs=RIGHT)
+        assert pickle.loads(pickle.dumps(batch.take([0]))).world(0).hash() == world.hash()
+
+
 def test_a_button_holds_all_gates_of_a_layer_open():
     button = pad("button", 20, on_enter={"gate": {"active": False}}, on_exit={"gate": {"active": True}})
     world = corridor(button, DOOR | {"id": "first", "layer": "gate"}, DOOR | {"id": "second", "layer": ["x", "gate"]})

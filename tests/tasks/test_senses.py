@@ -64,6 +64,16 @@ def test_the_patch_follows_effects_until_the_next_episode(vary):
     assert patch(batch.reset())[4] == "......o.#.."
 
 
+def test_levels_with_effects_can_come_and_go():
+    plain = [flat("P   G", player=SMALL)]
+    batch = make(plain)
+    for levels in [flat("Pk D G", player=SMALL, legend=KEYED)], plain, plain:
+        batch.set_levels(levels)
+        batch.reset()
+        batch = pickle.loads(pickle.dumps(batch))
+        assert hold(batch, RIGHT)[1]["goal"] == 1
+
+
 def test_a_level_with_effects_looks_like_one_without():
     timer = {"radius": 1, "trigger": True, "mask": [], "position": (40, 40), "lifetime": 1000}
     plain = make([BUSY])

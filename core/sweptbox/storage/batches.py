@@ -180,7 +180,8 @@ def _saved_slots(simulation: BatchSimulation) -> dict[str, Array]:
             count = group.worlds.length(component)
             mask[:count] = group.worlds["dynamics"][flag][row, :count]
             mask[:count] &= group.worlds["colliders"]["alive"][row, :count]
-        masks[component] = has_one[places]
+        if has_one.any() or component == "controls":  # worlds that are made for these may have no behaviours
+            masks[component] = has_one[places]
     return masks
 
 
