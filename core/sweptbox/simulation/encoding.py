@@ -230,7 +230,7 @@ def encode_effects(effects: Sequence[tuple[str, str, Effect]], refer: Callable[[
     return np.frombuffer(encoded, layout(behaviours.EffectRecord, dimensions))
 
 
-@lru_cache(1024)  # bullets name their shooters again and again
+@lru_cache(32)  # bullets name their shooters again and again
 def hash_id(id: str) -> int:
     """Returns a hash of an id that is never zero, so that kernels can compare ids."""
     return int.from_bytes(hashlib.blake2b(id.encode(), digest_size=8).digest(), "little", signed=True) | 1
