@@ -182,18 +182,27 @@ class LevelDescription:
         return tuple(text.replace("{}", join_names(names), 1) if names else text for text, names in self.notes.items())
 
 
-def join_names(names: Iterable[str]) -> str:
-    """Joins names with commas, and only counts those after the first few, so that a message stays readable."""
+def join_names(names: Iterable[str], count: int = NAMES_SHOWN, separator: str = ", ") -> str:
+    """Joins names, and only counts those after the first few, so that a message stays readable."""
     rest = iter(names)
-    shown = ", ".join(islice(rest, NAMES_SHOWN))
+    shown = separator.join(islice(rest, count))
     more = sum(1 for _ in rest)
     return f"{shown} and {more:,} more" if more else shown
 
 
+def printable(value: object) -> str:
+    """Returns a value's text with its unprintable characters spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(value))
+
+
+def layer_names(layer: Any) -> list[str]:
+    """Returns the names in a body's `layer`, which may not have been checked yet."""
+    return [name for name in (layer if isinstance(layer, list | tuple) else [layer]) if isinstance(name, str)]
+
+
 def quote(name: object) -> str:
     """Returns a name from a file in quotes, shortened, and with its unprintable characters spelled out."""
-    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64])
-    return f'"{text}"'
+    return f'"{printable(str(name)[:64])}"'
 
 
 def reported_name(name: str) -> str:

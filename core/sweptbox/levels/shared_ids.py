@@ -7,11 +7,10 @@ import shapely
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.effects import EFFECT_FIELDS, MAX_TARGETS
-from sweptbox.definitions.values import Layers
 from sweptbox.errors import InvalidLevel
 from sweptbox.kernels.data.behaviours import MAX_ANCESTORS
 from sweptbox.levels.body_copies import BodyCopies
-from sweptbox.levels.description import Floats, Integers, Spawn, quote
+from sweptbox.levels.description import Floats, Integers, Spawn, layer_names, quote
 
 Namesakes = Mapping[str, list[int]]
 """For each id that several bodies have asked for, their places among the level's bodies."""
@@ -25,10 +24,6 @@ def find_namesakes(wanted: Sequence[str], kinds: Integers) -> Namesakes:
     return {id: places for id, places in groups.items() if len(places) > 1}
 
 
-def _is_on(layers: Layers, name: str) -> bool:
-    return name == layers if isinstance(layers, str) else name in layers
-
-
 def target_all_namesakes(copies: BodyCopies, namesakes: Namesakes) -> BodyCopies:
     """Returns the bodies with each effect on a shared id repeated for all that share it, as the cells of a door do."""
     widened: dict[str, list[str]] = {}  # for each shared id, the targets that stand for all that share it
@@ -37,7 +32,11 @@ def target_all_namesakes(copies: BodyCopies, namesakes: Namesakes) -> BodyCopies
         if target not in widened:
             places = namesakes.get(target, ())
             layers = [copies.models[copies.kinds[place]].layer for place in places]
-            ids = [copies.ids[place] for place, layer in zip(places, layers, strict=True) if not _is_on(layer, target)]
+            ids = [
+                copies.ids[place]
+                for place, layer in zip(places, layers, strict=True)
+                if target not in layer_names(layer)
+            ]
             is_needed = len(ids) < len(places) or target in ids or not places
             widened[target] = list(dict.fromkeys([target] * is_needed + ids))
         return widened[target]

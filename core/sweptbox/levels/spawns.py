@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, describe_error
 from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.depth import body_in_3d
-from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
+from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges, layer_names
 from sweptbox.levels.paths import path_points, place_path
 from sweptbox.levels.shared_ids import Namesakes, attach_children, find_namesakes, target_all_namesakes
 
@@ -87,9 +87,9 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     spawns = [prototype.spawn for prototype in prototypes]
     ids = _assign_ids(spawns, kinds, source)
     wanted_ids = [_given_id(spawn, source.player) or spawn.name for spawn in spawns]
+    namesakes = cache(partial(find_namesakes, wanted_ids, kinds))  # which most levels never need
     if level.targeted:
-        namesakes = find_namesakes(wanted_ids, kinds)
-        _tell_targets_from_groups(ids, [spawns[kind] for kind in kinds.tolist()], namesakes, level, source)
+        _tell_targets_from_groups(ids, [spawns[kind] for kind in kinds.tolist()], namesakes(), level, source)
     for index in np.flatnonzero(np.array([spawn.origin is not None for spawn in spawns], bool)[kinds]).tolist():
         level.body_ids.setdefault(spawns[kinds[index]].origin, ids[index])
     bodies = [_checked_body(spawn, source.player) for spawn in spawns]
@@ -105,9 +105,9 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     others = [body_in_3d(body) if dimensions == 3 else body for body in source.bodies]
     copies = BodyCopies(bodies, kinds, ids, places, others)
     if any(body.on_enter or body.on_exit or body.on_hit for body in (*bodies, *others)):
-        copies = target_all_namesakes(copies, find_namesakes(wanted_ids, kinds))
+        copies = target_all_namesakes(copies, namesakes())
     if any(body.parent for body in bodies):
-        copies = attach_children(copies, spawns, find_namesakes(wanted_ids, kinds), dimensions)
+        copies = attach_children(copies, spawns, namesakes(), dimensions)
     return copies
 
 
@@ -230,11 +230,6 @@ def _assign_ids(spawns: list[Spawn], kinds: Integers, source: LevelSource) -> li
         elif is_player[kind]:
             ids[index] = next(free[kind])
     return [id or next(free[kind]) for id, kind in zip(ids, kind_list, strict=True)]
-
-
-def layer_names(layer: Any) -> list[str]:
-    """Returns the names in a body's `layer`, which may not have been checked yet."""
-    return [name for name in (layer if isinstance(layer, list | tuple) else [layer]) if isinstance(name, str)]
 
 
 def _tell_targets_from_groups(

@@ -61,7 +61,7 @@ def search_bounds(
     Only a level in which effects move things has voids, since only there are far places a part of the way.
     """
     boxes = _occupied_boxes(scene, groups)
-    reach = BodyColumns(scene).extent[groups.agent] + abilities.throw_range
+    reach = scene["colliders"]["extent"][groups.agent] + abilities.throw_range
     has_far_places = any(rule.effect.position is not None for rule in groups.rules)
     voids = _find_voids(boxes, VOID_RANGES * abilities.jump_range) if has_far_places else []
     return boxes[:, 0].min(axis=0) - reach, boxes[:, 1].max(axis=0) + reach, voids

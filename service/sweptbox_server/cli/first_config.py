@@ -18,10 +18,10 @@ from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import Report
 from sweptbox.errors import SweptboxError
 from sweptbox.levels.advice import split_option
-from sweptbox.levels.description import join_names, quote
+from sweptbox.levels.description import join_names, printable, quote
 from sweptbox_server.cli.choosing import ChosenLevel, Selection, find_config, name_in_config, short_path
 from sweptbox_server.cli.opening import APPLIED_IN_CHOOSING, find_player, open_level
-from sweptbox_server.cli.printing import print_line, printable
+from sweptbox_server.cli.printing import print_line
 from sweptbox_server.messages.game_config import (
     CONFIG_NAME,
     PER_LEVEL,

@@ -12,11 +12,12 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.advice import TOP_DOWN_FORMATS
 from sweptbox.levels.builtin import SETTINGS_3D
+from sweptbox.levels.description import join_names
 from sweptbox.levels.files import level_source
 from sweptbox.levels.readers.formats import foreign_keys
 from sweptbox.simulation.effects import idle_effects
 from sweptbox_server.cli.choosing import ChosenLevel
-from sweptbox_server.cli.printing import join_first, join_numbers
+from sweptbox_server.cli.printing import NAMES_SHOWN, join_numbers
 from sweptbox_server.messages.game_config import pick
 
 APPLIED_IN_CHOOSING = ("path", "level")
@@ -39,7 +40,8 @@ def open_level(level: ChosenLevel, limits: Limits) -> tuple[World, Report]:
     try:
         source = level_source(unopened, options, limits)
         # A game's one legend serves all its formats.
-        foreign = [key for key in foreign_keys(source, limits) if key in level.config_options.get("legend", ())]
+        game_legend = level.config_options.get("legend")
+        foreign = [key for key in foreign_keys(source, limits) if key in game_legend] if game_legend else []
         if foreign:
             legend = {key: entry for key, entry in source.legend.items() if key not in foreign}
             source = source.model_copy(update={"legend": legend})
@@ -61,7 +63,7 @@ def open_level(level: ChosenLevel, limits: Limits) -> tuple[World, Report]:
 def _warn_of_idle_effects(world: World) -> list[str]:
     """Returns a warning for each kind of effect that some bodies have, and that nothing in the level can fire."""
     return [
-        f"The {field} of {join_first(ids)} can never fire here: {IDLE_REASONS[field]}."
+        f"The {field} of {join_names(ids, NAMES_SHOWN)} can never fire here: {IDLE_REASONS[field]}."
         for field, ids in idle_effects(world.simulation.scene).items()
     ]
 

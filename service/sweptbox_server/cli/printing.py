@@ -3,12 +3,9 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from sweptbox.levels.description import printable
+
 NAMES_SHOWN = 10
-
-
-def printable(value: object) -> str:
-    """Returns a value's text with its control codes spelled out."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(value))
 
 
 def _for_terminal(value: object) -> str:
@@ -37,9 +34,3 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 def join_numbers(numbers: Iterable[float], separator: str = ", ") -> str:
     return separator.join(f"{number:g}" for number in numbers)
-
-
-def join_first(names: Sequence[str], count: int = NAMES_SHOWN, separator: str = ", ") -> str:
-    """Joins the first few names, and counts the rest."""
-    more = f" and {len(names) - count:,} more" if len(names) > count else ""
-    return separator.join(names[:count]) + more

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.reach import Plan
+from sweptbox.levels.description import join_names
 from sweptbox_server.cli.choosing import ChosenLevel
-from sweptbox_server.cli.printing import NAMES_SHOWN, join_first, join_numbers, print_error, print_line, print_table
+from sweptbox_server.cli.printing import NAMES_SHOWN, join_numbers, print_error, print_line, print_table
 from sweptbox_server.cli.reports import advice_as_flag, describe_guesses, print_numbers
 from sweptbox_server.cli.verdicts import BAD_INPUT, RESULTS, Verdict
 
@@ -36,7 +37,7 @@ def print_verdict(verdict: Verdict) -> None:
     result = verdict.reach
     print_numbers(verdict.player, verdict.settings.gravity)
     print_line("start", *_with_positions(verdict, [verdict.player.id]))
-    print_line("goals", join_first(_with_positions(verdict, verdict.goals), separator="; "))
+    print_line("goals", join_names(_with_positions(verdict, verdict.goals), NAMES_SHOWN, "; "))
     print_line("reached", f"{_reached_text(verdict)} targets")
     for id in [id for id in verdict.goals if id in result.reached][:NAMES_SHOWN]:
         route = f"{id} in {_duration_text(verdict, result.reached[id])}"
@@ -81,7 +82,7 @@ def _print_verdict_table(rows: Sequence[Row]) -> None:
     columns: dict[str, Callable[[Verdict], str]] = {
         "reached": _reached_text,
         "soft locks": lambda verdict: "" if verdict.reach.soft_locks is None else str(len(verdict.reach.soft_locks)),
-        "goals": lambda verdict: join_first(verdict.goals, NAMES_IN_A_ROW),
+        "goals": lambda verdict: join_names(verdict.goals, NAMES_IN_A_ROW),
         "size": lambda verdict: verdict.player.shape_text,
         "speed": lambda verdict: f"{verdict.player.speed:g}",
         "jump": lambda verdict: verdict.player.jump_text,
@@ -100,9 +101,9 @@ def _print_verdict_table(rows: Sequence[Row]) -> None:
 def _print_findings(label: str, verdict: Verdict) -> None:
     """Prints what a level's row has no room for."""
     if missed := _with_positions(verdict, verdict.reach.unreached):
-        print_line("missed", f"{label}: {join_first(missed, NAMES_IN_A_ROW, '; ')}")
+        print_line("missed", f"{label}: {join_names(missed, NAMES_IN_A_ROW, '; ')}")
     if locks := _soft_lock_texts(verdict):
-        print_line("locked", f"{label}: {join_first(locks, NAMES_IN_A_ROW, '; ')}")
+        print_line("locked", f"{label}: {join_names(locks, NAMES_IN_A_ROW, '; ')}")
     if verdict.sideways:
         print_line("route", f"{label}: the route to {verdict.sideways[0]} {SIDEWAYS}")
     if not verdict.reach.exhausted:
@@ -116,7 +117,7 @@ def _grouped(rows: Sequence[Row], texts_of: Callable[[Row], Iterable[str]]) -> l
         for text in dict.fromkeys(texts_of(row)):
             labels.setdefault(text, []).append(row.label)
     return [
-        f"{'every level' if len(names) == len(rows) > 1 else join_first(names, NAMES_IN_A_ROW)}: {text}"
+        f"{'every level' if len(names) == len(rows) > 1 else join_names(names, NAMES_IN_A_ROW)}: {text}"
         for text, names in labels.items()
     ]
 

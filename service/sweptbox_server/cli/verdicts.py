@@ -11,6 +11,7 @@ from sweptbox.definitions.reach import Plan, Reach, ReachRequest
 from sweptbox.definitions.settings import Settings
 from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
 from sweptbox.errors import InvalidLevel, validating
+from sweptbox.levels.description import join_names
 from sweptbox.pictures import sketch
 from sweptbox.search.searches import Search
 from sweptbox.simulation.effects import unknown_targets
@@ -18,7 +19,7 @@ from sweptbox.simulation.layers import as_names
 from sweptbox_server.cli.choosing import ChosenLevel
 from sweptbox_server.cli.opening import PlayerNumbers, find_player
 from sweptbox_server.cli.picture_files import PictureFiles
-from sweptbox_server.cli.printing import NAMES_SHOWN, join_first
+from sweptbox_server.cli.printing import NAMES_SHOWN
 from sweptbox_server.messages.game_config import CheckOptions, pick
 
 # Exit codes
@@ -104,12 +105,12 @@ def _refuse_unknown_targets(world: World) -> None:
     for body, field, name in unknown_targets(world.simulation.scene):
         bodies.setdefault((field, name), []).append(body)
     faults = [
-        f"{field} of {join_first(ids, BODIES_SHOWN)} names {name!r}, which is"
+        f"{field} of {join_names(ids, BODIES_SHOWN)} names {name!r}, which is"
         + (" no body's id" if field.endswith(".position") else " no body's id or layer")
         for (field, name), ids in bodies.items()
     ]
     if faults:
-        raise InvalidLevel(f"{join_first(faults, separator='; ')}; correct the name, or add that body")
+        raise InvalidLevel(f"{join_names(faults, NAMES_SHOWN, '; ')}; correct the name, or add that body")
 
 
 def _make_request(world: World, options: CheckOptions) -> ReachRequest:

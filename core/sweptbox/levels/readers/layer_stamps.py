@@ -12,6 +12,7 @@ from sweptbox.levels.description import (
     Stamp,
     TileGrid,
     join_names,
+    layer_names,
     quote,
 )
 from sweptbox.levels.readers.fields import EditorFields
@@ -31,7 +32,7 @@ from sweptbox.levels.readers.legend_keys import LegendEntry, LegendMatches, has_
 from sweptbox.levels.readers.markers import find_players
 from sweptbox.levels.readers.meanings import Meaning, classify_all
 from sweptbox.levels.readers.vocabulary import body_fields, says_one_way
-from sweptbox.levels.spawns import PLAYER, TRIGGERS, kind_fields, layer_names
+from sweptbox.levels.spawns import PLAYER, TRIGGERS, kind_fields
 
 DECIDED_BY_KIND = ("trigger", "layer", "movability", "one_way")  # a property cannot change these of a legend's kind
 
