@@ -13,7 +13,7 @@ from sweptbox_client.wire.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import AccessGuard, RootPath, route_path
 from sweptbox_server.options import ServerOptions
-from sweptbox_server.routes import environments, openapi, replays, scenes, steps, worlds
+from sweptbox_server.routes import environments, levels, openapi, replays, scenes, steps, worlds
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Service, monitoring_router
 
@@ -22,7 +22,7 @@ ROUTERS = (
     steps.router,
     replays.router,
     scenes.worlds_router,
-    worlds.levels_router,
+    levels.router,
     environments.router,
     scenes.environments_router,
     monitoring_router,

@@ -14,7 +14,7 @@ from sweptbox import Body, Effect, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable, transports
-from sweptbox_server.routes import replays, worlds
+from sweptbox_server.routes import levels, replays, worlds
 from sweptbox_server.routes.operation import Operation
 
 RIGHT = {"player": Input(move=(1, 0))}
@@ -258,7 +258,7 @@ def test_threads_may_share_a_world(world):
 
 
 def test_each_operation_is_a_method():
-    routes = [*worlds.router.routes, *worlds.levels_router.routes, *replays.router.routes]
+    routes = [*worlds.router.routes, *levels.router.routes, *replays.router.routes]
     operations = [route for route in routes if isinstance(route, Operation)]
     assert len(operations) > 20
     assert all(hasattr(RemoteWorld if "{id}" in route.path else Client, route.name) for route in operations)

@@ -10,7 +10,7 @@ from sweptbox.levels.advice import TOP_DOWN_FORMATS
 from sweptbox.levels.builtin import SETTINGS_3D
 from sweptbox.levels.description import join_names
 from sweptbox.levels.files import level_source
-from sweptbox.levels.readers.formats import foreign_keys
+from sweptbox.levels.readers.formats import foreign_keys, identify
 from sweptbox.simulation.effects import idle_effects
 from sweptbox_server.games.choosing import ChosenLevel
 from sweptbox_server.messages.game_config import pick
@@ -43,11 +43,10 @@ def open_level(level: ChosenLevel, limits: Limits) -> tuple[World, Report]:
             source = source.model_copy(update={"legend": legend})
         if has_height(source) and settings.get("dimensions") != 2:
             settings = SETTINGS_3D | settings
+        if identify(source, limits)[0] in TOP_DOWN_FORMATS:
+            settings = {"gravity": (0,) * settings.get("dimensions", 2)} | settings
         world = World(limits, **settings)
         report = world.load_level(source)
-        if report.format in TOP_DOWN_FORMATS and "gravity" not in settings:
-            world = World(limits, **settings, gravity=(0,) * world.settings.dimensions)
-            report = world.load_level(source)
     except InvalidInput as error:
         if level.config.name:  # the fault may well be there
             raise type(error)(f"with {level.config.name}: {error}") from None

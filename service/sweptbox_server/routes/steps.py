@@ -13,7 +13,7 @@ from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.hosting.stepping import StepRequest
 from sweptbox_server.messages.steps import ManySteps
-from sweptbox_server.routes import worlds
+from sweptbox_server.routes import examples, levels, worlds
 from sweptbox_server.routes.openapi import example
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.problems import report_failure
@@ -22,16 +22,14 @@ from sweptbox_server.routes.sockets import add_socket
 router = APIRouter(prefix="/v1", tags=["steps"], route_class=Operation)
 
 
-@router.post(
-    "/step", response_model=replies.StepsReply, openapi_extra=example({"worlds": {"demo": worlds.EXAMPLE_STEP}})
-)
+@router.post("/step", response_model=replies.StepsReply, openapi_extra=example({"worlds": {"demo": examples.STEP}}))
 async def step(context: Context, fields: ManySteps) -> bytes:
     """Run many worlds forward. Each has a whole step of its own, and one that is refused leaves the others stepping."""
     context.worlds.limits.check("max_worlds", len(fields.worlds), "worlds")
     return join_results(await step_worlds(context, fields.steps), context.accept)
 
 
-add_socket(router, "/socket", [*router.routes, *worlds.router.routes, *worlds.levels_router.routes])
+add_socket(router, "/socket", [*router.routes, *worlds.router.routes, *levels.router.routes])
 
 
 async def step_worlds(context: Context, steps: Mapping[str, Step | SweptboxError]) -> dict[str, bytes]:

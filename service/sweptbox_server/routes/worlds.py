@@ -1,6 +1,5 @@
 """The handlers of worlds. A handler's name is its `op` on the socket, and its docstring describes it in OpenAPI."""
 
-import base64
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -11,7 +10,6 @@ from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.definitions.reach import ReachRequest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import LevelEdit, LevelEditStep, Rollout, Step
-from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
 from sweptbox.simulation.rollouts import RolloutJob
@@ -34,7 +32,6 @@ from sweptbox_server.messages.text_options import LevelOptions
 from sweptbox_server.messages.worlds import (
     ArrayParameters,
     Copies,
-    GameFiles,
     ImageParameters,
     LevelFile,
     NewClone,
@@ -49,37 +46,19 @@ from sweptbox_server.messages.worlds import (
     StateParameters,
     WatchParameters,
 )
-from sweptbox_server.routes import replays
+from sweptbox_server.routes import examples, replays
 from sweptbox_server.routes.openapi import BodyId, PathId, SnapshotFile, download, example
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.sockets import add_socket
 
 router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
-levels_router = APIRouter(prefix="/v1/levels", tags=["levels"], route_class=Operation)
 
 # Upper bounds on the memory that a body takes, and on what a byte of its definition can add to that.
 BODY_BYTES = 4096
 GROWTH_PER_BYTE = 64
 
-# The payloads that the OpenAPI document shows. The first makes the world "demo", and each of the others works on that.
-EXAMPLE_LEVEL = {"source": "##########\n#        #\n#        #\n#     o  #\n# P     G#\n##########\n"}
-EXAMPLE_WORLD = {"id": "demo", "gravity": [0, 2400], "level": EXAMPLE_LEVEL}
-EXAMPLE_FILES = {"files": {"room.txt": base64.b64encode(EXAMPLE_LEVEL["source"].encode()).decode()}}
-EXAMPLE_STEP = {"ticks": 30, "inputs": {"player": {"move": [1, 0], "jump": True}}}
-EXAMPLE_QUERIES = {"queries": [{"type": "ray", "from": [40, 40], "to": [40, 400], "mask": "level"}]}
-EXAMPLE_RAYS = {"starts": [[40, 40], [40, 40]], "ends": [[40, 400], [60, 40]], "mask": "level"}
-EXAMPLE_COPIES = {"body": {"radius": 2}, "positions": [[60, 30], [70, 30]]}
-EXAMPLE_LEVEL_EDIT = {"erase": [[32, 64, 16, 16]], "fill": [{"rect": [64, 48, 32, 16]}]}
-EXAMPLE_BODY = {"radius": 4, "position": [80, 30], "velocity": [120, 0], "response": "bounce"}
-EXAMPLE_UPDATE = {"position": [40, 40], "controller": {"boosts": 2}}
-EXAMPLE_ROLLOUT = {
-    "plans": [[{"ticks": 20, "inputs": {"player": {"move": [direction, 0]}}}] for direction in (-1, 1)],
-    "until": ["goal"],
-}
-EXAMPLE_REACH = {"body": "player", "targets": ["goal", "coin"], "avoid": ["hazard"], "max_states": 10_000}
 
-
-@router.post("", response_model=replies.LoadedState, status_code=201, openapi_extra=example(EXAMPLE_WORLD))
+@router.post("", response_model=replies.LoadedState, status_code=201, openapi_extra=example(examples.WORLD))
 async def create_world(context: Context, fields: NewWorld) -> ReplyData:
     """Make a world. It is refused with 409 if the id is taken."""
 
@@ -102,7 +81,7 @@ async def worlds(context: Context) -> replies.WorldList:
     return replies.WorldList(context.worlds.summaries())
 
 
-@router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(EXAMPLE_STEP))
+@router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(examples.STEP))
 async def step(context: Context, id: PathId, fields: Step) -> bytes:
     """Run a world forward. Its edits happen first, all or none, and its queries are answered last.
 
@@ -112,7 +91,7 @@ async def step(context: Context, id: PathId, fields: Step) -> bytes:
     return await request.step_one(id, fields)
 
 
-@router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(EXAMPLE_QUERIES))
+@router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(examples.QUERIES))
 async def query(context: Context, id: PathId, fields: QueryRequest) -> bytes:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
     return await context.worlds.query(
@@ -120,14 +99,14 @@ async def query(context: Context, id: PathId, fields: QueryRequest) -> bytes:
     )
 
 
-@router.post("/{id}/cast-rays", response_model=replies.RaysReply, openapi_extra=example(EXAMPLE_RAYS))
+@router.post("/{id}/cast-rays", response_model=replies.RaysReply, openapi_extra=example(examples.RAYS))
 async def cast_rays(context: Context, id: PathId, fields: Rays) -> bytes:
     """Cast many rays. They come and go as arrays, which takes a small part of the time of as many queries."""
     return await context.worlds.query(id, lambda world: HostedRays(world, fields, context.accept), context.cost)
 
 
 @router.post(
-    "/{id}/load-level", response_model=replies.LoadedState, openapi_extra=example(EXAMPLE_LEVEL, or_file=OCTETS)
+    "/{id}/load-level", response_model=replies.LoadedState, openapi_extra=example(examples.LEVEL, or_file=OCTETS)
 )
 async def load_level(
     context: Context, id: PathId, fields: LevelFile, options: Annotated[LevelOptions, Query()]
@@ -155,7 +134,7 @@ async def load_level(
     )
 
 
-@router.post("/{id}/open", response_model=replies.OpenedState, openapi_extra=example(EXAMPLE_FILES))
+@router.post("/{id}/open", response_model=replies.OpenedState, openapi_extra=example(examples.FILES))
 async def open(context: Context, id: PathId, fields: OpenRequest) -> ReplyData:
     """Make a world from a game's files, as `sweptbox show` does. Its settings suit the level and any `sweptbox.toml`.
 
@@ -184,7 +163,7 @@ async def level(context: Context, id: PathId) -> ReplyData:
     return await context.worlds.read(id, lambda hosted: reply_data.describe_level(hosted.world), Cost.ORDINARY)
 
 
-@router.patch("/{id}/level", response_model=Report, openapi_extra=example(EXAMPLE_LEVEL_EDIT))
+@router.patch("/{id}/level", response_model=Report, openapi_extra=example(examples.LEVEL_EDIT))
 async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> bytes:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
     edits = LevelEditStep.model_construct(erase=fields.erase, fill=fields.fill)
@@ -241,7 +220,7 @@ async def checkpoint(context: Context, id: PathId, fields: Annotated[ReplyParame
     )
 
 
-@router.post("/{id}/bodies", status_code=201, openapi_extra=example(EXAMPLE_BODY))
+@router.post("/{id}/bodies", status_code=201, openapi_extra=example(examples.BODY))
 async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> replies.AddReply:
     """Add bodies. Send one or a list; if any is refused, none is added."""
     change = WorldChange("add", fields.bodies)
@@ -249,7 +228,7 @@ async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> replies.
     return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), context.cost, growth)
 
 
-@router.post("/{id}/add-many", status_code=201, openapi_extra=example(EXAMPLE_COPIES))
+@router.post("/{id}/add-many", status_code=201, openapi_extra=example(examples.COPIES))
 async def add_many(context: Context, id: PathId, fields: Copies) -> replies.AddReply:
     """Add copies of a body. Their positions and velocities come as arrays."""
     positions = numbers_of(fields.positions)
@@ -278,7 +257,7 @@ async def body(context: Context, id: PathId, body_id: BodyId) -> Body:
     return await context.worlds.read(id, lambda hosted: hosted.world.body(body_id))
 
 
-@router.patch("/{id}/bodies/{body_id}", openapi_extra=example(EXAMPLE_UPDATE))
+@router.patch("/{id}/bodies/{body_id}", openapi_extra=example(examples.UPDATE))
 async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Body:
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
     change = WorldChange("update", [body_id], fields.root)
@@ -293,7 +272,7 @@ async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
     await context.worlds.edit(id, WorldChange("remove", [body_id]), lambda *_: None, Cost.LIGHT)
 
 
-@router.post("/{id}/rollout", response_model=replies.RolloutReply, openapi_extra=example(EXAMPLE_ROLLOUT))
+@router.post("/{id}/rollout", response_model=replies.RolloutReply, openapi_extra=example(examples.ROLLOUT))
 async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
 
@@ -311,7 +290,7 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     return await context.scheduler.run(Cost.ORDINARY, encode, reply, context.accept)
 
 
-@router.post("/{id}/reach", openapi_extra=example(EXAMPLE_REACH))
+@router.post("/{id}/reach", openapi_extra=example(examples.REACH))
 async def reach(context: Context, id: PathId, fields: ReachRequest) -> replies.ReachReply:
     """Search for plans that take a body to its targets. The world stays as it is."""
 
@@ -378,21 +357,6 @@ async def delete(context: Context, id: PathId) -> None:
 
 
 add_socket(router, "/{id}/socket", [*router.routes, *replays.router.routes])
-
-
-@levels_router.get("")
-async def levels(context: Context) -> replies.BuiltinLevels:
-    """List the built-in levels. Send one's text to load-level."""
-    return replies.BuiltinLevels(builtin_levels(), builtin_levels_3d())
-
-
-@levels_router.post("/find", openapi_extra=example(EXAMPLE_FILES))
-async def find_levels(context: Context, fields: GameFiles) -> replies.LevelList:
-    """List the levels in a game's files. Nothing is loaded or kept."""
-    return await context.scheduler.run_setup(
-        max(context.cost, Cost.ORDINARY),
-        lambda: Upload(fields.files, fields.options, context.worlds.limits).list_levels(),
-    )
 
 
 def _settings_fields(settings: Settings) -> dict[str, Any]:
