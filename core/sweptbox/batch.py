@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.arrays import as_numbers, read_only
+from sweptbox.definitions.arrays import as_numbers, check_mask, read_only
 from sweptbox.definitions.batches import (
     BatchRays,
     BatchStep,
@@ -279,7 +279,7 @@ class Batch:
         """
         if self.simulation.sharing is not Sharing.NOTHING:
             raise InvalidInput("a compiled task restarts its own worlds; reset its environments")
-        selection = batch_writes.Selection(len(self), None, mask, "mask")
+        selection = batch_writes.Selection(len(self), None, None if mask is None else check_mask("mask", mask), "mask")
         rows = selection.rows
         if source is not None:
             chosen = selection.values("source", as_numbers("source", source), batch_writes.ANY_NUMBER)

@@ -351,3 +351,16 @@ def test_a_copy_of_a_subclass_keeps_its_attributes():
     batch.name = "mine"
     twin = batch.take([0, 0])
     assert (type(twin), twin.name, len(twin), len(batch)) == (type(batch), "mine", 2, 1)
+
+
+@pytest.mark.parametrize("indices", [0, 1, 2, [0, 1, 2], [2], [0.5, 0, 0]])
+def test_reset_refuses_indices_for_its_mask(indices):
+    world = World()
+    world.add({"id": "ball", "radius": 1})
+    batch = Batch([world] * 3)
+    batch.step()
+    with pytest.raises(InvalidInput, match="takes no indices"):
+        batch.reset(indices)
+    assert batch.get("ball")[:, 1].all()
+    batch.reset([0, 1, 0])
+    assert (batch.get("ball")[:, 1] == 0).tolist() == [False, True, False]

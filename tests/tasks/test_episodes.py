@@ -242,7 +242,14 @@ def test_bad_actions_move_nothing(actions, message):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"seeds": [1]}, {"seeds": [1, -1]}, {"seeds": 3}, {"seeds": [1, 2], "levels": [0, 5]}, {"mask": [True]}],
+    [
+        {"seeds": [1]},
+        {"seeds": [1, -1]},
+        {"seeds": 3},
+        {"seeds": [1, 2], "levels": [0, 5]},
+        {"mask": [True]},
+        {"mask": [1, 2]},
+    ],
 )
 def test_a_bad_reset_changes_nothing(arguments):
     batch = make(num_envs=2)

@@ -32,6 +32,14 @@ def check_magnitude(name: str, array: Array) -> None:
         raise InvalidInput(f"{name} must be finite, and at most {MAX_MAGNITUDE:g} in size")
 
 
+def check_mask(name: str, value: ArrayLike) -> Array:
+    """Returns a mask as booleans. One number, or any besides 0 and 1, is refused, since it is meant as an index."""
+    array = as_numbers(name, value)
+    if array.dtype != bool and not (array.ndim and np.isin(array, (0, 1)).all()):
+        raise InvalidInput(f"{name} needs booleans, and takes no indices")
+    return array.astype(bool, copy=False)
+
+
 def check_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
     """Returns a contiguous array of finite numbers within the limit, or refuses. None in `shape` is any length."""
     array = as_numbers(name, value)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.batch import Batch
-from sweptbox.definitions.arrays import check_array
+from sweptbox.definitions.arrays import check_array, check_mask
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome
 from sweptbox.definitions.spaces import Interface, Tree
 from sweptbox.errors import Conflict, InvalidInput
@@ -89,7 +89,7 @@ class Episodes:
         """Checks the arguments of `Environments.reset`, and restarts the worlds that they ask for."""
         count = len(self.records) * self._agent_count
         first_agents = slice(None, None, self._agent_count)
-        wanted = np.ones(count, bool) if mask is None else check_array("mask", mask, (count,), bool)
+        wanted = np.ones(count, bool) if mask is None else check_array("mask", check_mask("mask", mask), (count,), bool)
         seeds = check_seeds(seeds, count)[first_agents]
         chosen = None if levels is None else check_integers("levels", levels, count, ANY_LEVEL, self.level_count)
 
