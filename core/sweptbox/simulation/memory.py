@@ -162,10 +162,12 @@ def bytes_per_found(dimensions: int) -> int:
 def _wanted_solver_lists(scratch: Table, bodies: int) -> dict[str, int]:
     """Returns a new length for each of the solver's lists of boxes, pairs and planes that is too short."""
     solver = scratch.record.solver
-    counts = dict.fromkeys(("strips.boxes", "strips.entries"), solver.strips.box_count)
-    counts |= {"pairs": solver.pair_count, "planes": solver.plane_count}
+    counts = {"strips.entries": solver.strips.box_count, "pairs": solver.pair_count, "planes": solver.plane_count}
     counts = {f"solver.{name}": max(count, bodies) for name, count in counts.items()}
-    return {name: 2 * count for name, count in counts.items() if count > scratch.length(name)}
+    wanted = {name: 2 * count for name, count in counts.items() if count > scratch.length(name)}
+    if "solver.strips.entries" in wanted:  # kernels check only this length; that of the boxes may have been padded
+        wanted["solver.strips.boxes"] = wanted["solver.strips.entries"]
+    return wanted
 
 
 def solver_growth(scratch: Table) -> int:
