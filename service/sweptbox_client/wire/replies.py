@@ -201,7 +201,7 @@ class BuiltinLevels:
 
 @dataclass(frozen=True)
 class ListedLevel:
-    """A level, by the options `path` and `level` that choose it. One that is alone in its file has no index or name.
+    """A level, by the options `path` and `level` that choose it. One that is alone in its file has no index.
 
     `format` is what the file's content shows, or null if it shows none. One that `has_height` gets a 3D world.
     """

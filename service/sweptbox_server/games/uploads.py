@@ -138,11 +138,10 @@ class Upload:
             found = identify(source, self._limits)[0]
         with suppress(InvalidInput):
             levels = self._levels_of(path, source, self._flags | {"level": EVERY_LEVEL})
-        choices: list[tuple[int | None, str]] = (
-            [(level.index, level.name) for level in levels] if len(levels) > 1 else [(None, "")]
-        )
         is_3d = has_height(source)
-        return [ListedLevel(path, index, name, found, is_3d) for index, name in choices]
+        if len(levels) > 1:
+            return [ListedLevel(path, level.index, level.name, found, is_3d) for level in levels]
+        return [ListedLevel(path, None, levels[0].name if levels else "", found, is_3d)]
 
     def _chosen_index(self, levels: list[ListedLevel]) -> int:
         """Returns the place in the chosen file of the level that the options ask for, or else 0."""

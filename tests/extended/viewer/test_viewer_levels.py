@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from extended.viewer.level_tools import SOKOBAN, box, enter, expect_level, ids, ldtk, pick, settings, tiled
 from extended.viewer.page_tools import canvas, choose, drop, drop_folder, pixel_of, player, step_by_key
-from servers import ROOM, send, serving
+from servers import ROOM, serving
 from sweptbox import World
 from sweptbox_client import Client
 
 NO_PLAYER = ROOM.replace("P", " ")
-SOKOBAN = "######\n#@ $.#\n######"
 STOREYS = json.dumps({"storeys": [["####"] * 4]})
 WALL = {"id": "wall", "size": (4, 4), "position": (100, 30), "movability": "immovable"}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -27,46 +27,11 @@ per_level."b.txt".tile_size = 32
 """
 
 
-def tiled(width, layer="walls", tileset='name="t" tilewidth="16" tileheight="16" tilecount="1" columns="1"'):
-    """A floor so many tiles wide, with no player."""
-    cells = ",".join("0" * 3 * width + "1" * width)
-    return f"""<map orientation="orthogonal" width="{width}" height="4" tilewidth="16" tileheight="16">
-    <tileset firstgid="1" {tileset}/>
-    <layer name="{layer}" width="{width}" height="4"><data encoding="csv">{cells}</data></layer></map>"""
-
-
-def ldtk(**widths):
-    def level(name, width):
-        grid = {"__type": "IntGrid", "__identifier": "Walls", "__cWid": width, "__cHei": 4, "__gridSize": 16}
-        layer = grid | {"intGridCsv": [0] * 3 * width + [1] * width}
-        return {"identifier": name, "pxWid": 16 * width, "pxHei": 64, "layerInstances": [layer]}
-
-    return json.dumps({"jsonVersion": "1.5.3", "levels": [level(*item) for item in widths.items()]})
-
-
 @pytest.fixture
 def page(page, url):
     page.goto(url)
     expect(page.locator("#welcome")).to_be_visible()
     return page
-
-
-def box(page):
-    return page.get_by_label("Level options")
-
-
-def enter(page, line):
-    box(page).fill(line)
-    box(page).press("Enter")
-
-
-def expect_level(page, id, facts):
-    expect(page.locator("#title")).to_have_text(id)
-    expect(page.locator("#report")).to_contain_text(facts)
-
-
-def pick(page, name):
-    page.locator("#level-list").get_by_role("button", name=name, exact=True).click()
 
 
 def apply(page):
@@ -76,14 +41,6 @@ def apply(page):
 def click_at(page, size, point):
     x, y = pixel_of(canvas(page), size, point)
     page.locator("#canvas").click(position={"x": x, "y": y})
-
-
-def settings(url, id):
-    return send(url, "GET", f"/v1/worlds/{id}").json["settings"]
-
-
-def ids(client):
-    return sorted(summary.id for summary in client.worlds())
 
 
 def test_a_folder_s_maps_are_a_list_to_click(page, client, tmp_path):
@@ -334,61 +291,3 @@ def test_a_deleted_world_s_options_go_with_it(page):
     expect(page.locator("#welcome")).to_be_visible()
     choose(page, {"a.txt": ROOM})
     expect_level(page, "a", "160 × 96")
-
-
-def write_game(folder, gravity, rows=0):
-    folder.mkdir(exist_ok=True)
-    (folder / "sweptbox.toml").write_text(f"settings.gravity = [0, {gravity}]")
-    for name in "a.txt", "b.txt":
-        (folder / name).write_text(ROOM + "#\n" * rows)
-
-
-def open_both_levels(page, folder):
-    drop_folder(page, folder)
-    pick(page, "b.txt")
-    expect_level(page, "b", "160 × 96")
-    pick(page, "a.txt")
-    expect_level(page, "a", "160 × 96")
-
-
-def test_a_folder_that_is_dropped_again_replaces_the_files_of_all_its_levels(page, url, client, tmp_path):
-    write_game(tmp_path / "game", 900)
-    open_both_levels(page, tmp_path / "game")
-    write_game(tmp_path / "game", 500, rows=1)
-    drop_folder(page, tmp_path / "game")
-    expect_level(page, "a", "160 × 112")
-    page.locator("#worlds a[href='#worlds/b']").click()
-    expect_level(page, "b", "dropped again")
-    with page.expect_response("**/open"):
-        pick(page, "a.txt")
-    expect_level(page, "a", "160 × 112")
-    page.locator("#worlds a[href='#worlds/b']").click()
-    page.get_by_role("button", name="Load again").click()
-    expect_level(page, "b", "160 × 112")
-    expect(page.locator("#report")).not_to_contain_text("dropped again")
-    assert [settings(url, id)["gravity"] for id in ids(client)] == [[0, 500]] * 2
-
-
-def test_another_game_s_level_of_the_same_name_is_another_level(page, url, client, tmp_path):
-    write_game(tmp_path / "one", 900)
-    write_game(tmp_path / "two", 500)
-    drop_folder(page, tmp_path / "one")
-    expect_level(page, "a", "160 × 96")
-    enter(page, "tile_size=32")
-    expect_level(page, "a", "320 × 192")
-    drop_folder(page, tmp_path / "two")
-    expect_level(page, "a-2", "160 × 96")
-    drop_folder(page, tmp_path / "one")
-    expect_level(page, "a", "320 × 192")
-    assert [settings(url, id)["gravity"] for id in ids(client)] == [[0, 900], [0, 500]]
-
-
-def test_a_file_that_is_dropped_by_itself_keeps_its_game_s_numbers(page, url, tmp_path):
-    write_game(tmp_path / "game", 500)
-    open_both_levels(page, tmp_path / "game")
-    choose(page, {"b.txt": ROOM + "#"})
-    expect_level(page, "b", "160 × 112")
-    assert settings(url, "b")["gravity"] == [0, 500]
-    choose(page, {"b.txt": SOKOBAN})
-    expect_level(page, "b", "sokoban")
-    assert settings(url, "b")["gravity"] == [0, 0]

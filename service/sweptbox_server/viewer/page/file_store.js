@@ -1,6 +1,7 @@
 // Keeps the files that worlds were made from in the browser's database, so that they outlast a reload.
 //
-// An upload is what the user dropped at one time: its `key`, its `files` as {path, file}, and the `levels` in them.
+// An upload is what the user dropped at one time: its `key`, when it was `droppedAt`, its `files` as {path, file}, and
+// the `levels` in them.
 
 const STORE = "uploads";
 const inMemory = new Map(); // By key: the promise of an upload

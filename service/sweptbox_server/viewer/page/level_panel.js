@@ -18,14 +18,15 @@ export function showReport({ level, player, bodies, settings }, load) {
   setText("warned", warnings.length ? counted(warnings.length, "warning") : "");
   const { format, config, solid_from, guesses = [], objects = [] } = level;
   const facts = factsOf(level);
-  const shown = [facts, config, warnings, solid_from, guesses, objects.length, load?.origin, load?.isOutdated];
+  const age = [load?.origin, load?.isOutdated, load?.isLeftOut];
+  const shown = [facts, config, warnings, solid_from, guesses, objects.length, age];
   fill(byId("report"), shown, () => {
     const isEmpty = format === "none" && !level.edge_count && !level.box_count;
     if (isEmpty) return [paragraph("", "This world has no level. Any walls in it are bodies.")];
     return [
       paragraph("facts", facts),
       load?.spared && paragraph("note", `Another program has changed the world ${load.spared}, so this is a new one.`),
-      load?.isOutdated && paragraph("note", "Its files have been dropped again since. ", loadAgain()),
+      load && noteOnAge(load),
       config && paragraph("config", `Uses ${config}.`),
       ...warnings.map((warning) => paragraph("warning", warning, ...applyButton(load && adviceOf(warning)))),
       paragraph("", `Solids: ${solid_from}`),
@@ -44,7 +45,11 @@ function factsOf({ format, bounds, box_bounds, edge_count, box_count }) {
   ].join(" · ");
 }
 
-const loadAgain = () => createElement("button", { value: "" }, "Load again");
+function noteOnAge({ isOutdated, isLeftOut }) {
+  if (isLeftOut) return paragraph("note", "Its files were dropped again without this level. It keeps the old ones.");
+  const loadAgain = createElement("button", { value: "" }, "Load again");
+  return isOutdated && paragraph("note", "Its files have been dropped again since. ", loadAgain);
+}
 
 function applyButton(option) {
   if (!option) return [];

@@ -2,52 +2,19 @@
 //
 // A load is all that it takes to make a world again: the `upload`'s key, one `level` of that, and its `options`. Once
 // it has made a world, it also has that world's `id` and `origin`, and owned.js keeps it. A load `isOutdated`
-// if its files have been dropped again since its world was made.
+// if its files have been dropped again since its world was made, and `isLeftOut` if they came without its level.
 
 import { isBusy, runUserAction } from "./actions.js";
 import { go } from "./address.js";
 import { readOptions } from "./api.js";
-import { isErrorShown } from "./dom.js";
-import { findUpload, keepUpload } from "./file_store.js";
+import { createElement, isErrorShown } from "./dom.js";
+import { findUpload } from "./file_store.js";
 import { levelButtons, showLevels } from "./level_panel.js";
 import { OptionsBox, asLine } from "./options_box.js";
-import { allLoads, changeOwned, loadOf, remember } from "./owned.js";
+import { allLoads, loadOf, remember } from "./owned.js";
 import { USUAL_GRAVITY } from "./placing.js";
+import { fitPlace, isNamesake, keep, knownUploads, loadOfLevel, passOn, placesOf, putInPlace } from "./recognising.js";
 import { findLevels, openLevel, readUpload } from "./uploads.js";
-
-const UPLOADS_KEPT = 30;
-
-/** Whether a load is of a level, or of an earlier version of it. A file that came by itself may be from any folder. */
-function isNamesake(load, { name, folder }) {
-  return load?.name === name && (!folder || !load.level.folder || load.level.folder === folder);
-}
-
-/** Whether a load is of this very level. A file of another format only has the same name. */
-function isSameLevel(load, level) {
-  return isNamesake(load, level) && (!level.kind || !load.level.kind || load.level.kind === level.kind);
-}
-
-/** Of some loads, the first that is of this level. */
-const sameLevel = (loads, level) => loads.find((load) => isSameLevel(load, level));
-
-/** Gives the worlds of an upload's other levels its files, so that nothing loads their old ones again. */
-function passOn(upload) {
-  const byName = new Map(upload.levels.map((level) => [level.name, level]));
-  changeOwned((load) => {
-    const level = load.origin && load.upload !== upload.key && byName.get(load.name);
-    return level && isSameLevel(load, level) ? { ...load, upload: upload.key, level, isOutdated: true } : load;
-  });
-}
-
-/** A level's file that is dropped by itself takes its old place among the files that it last came with. */
-async function withCompanions(entries, level, loads) {
-  const earlier = entries.length === 1 && entries[0].path === level.path && sameLevel(loads, level);
-  const files = (earlier && (await findUpload(earlier.upload))?.files) || [];
-  const isEdited = ({ path }) => path === earlier.level.path;
-  if (files.length < 2 || !files.some(isEdited)) return null;
-  const edited = files.map((entry) => (isEdited(entry) ? { ...entry, file: entries[0].file } : entry));
-  return { entries: edited, path: earlier.level.path };
-}
 
 export class Loader {
   #session;
@@ -63,25 +30,40 @@ export class Loader {
     return loadOf(this.#session.feed);
   }
 
-  /** Opens dropped files, at the level of them that was open last. Text that was just typed in the box is for them. */
+  /** Opens dropped files. Loose ones join the files that they last came with; if that is in doubt, it asks. */
   async takeFiles(entries) {
+    const places = placesOf(entries, await knownUploads(this.#refused?.held));
+    if (places.length === 0 || (places.length === 1 && places[0].isLikely)) return this.openFiles(entries, places[0]);
+    const button = (label, place) =>
+      createElement("button", { onclick: () => runUserAction(() => this.openFiles(entries, place)) }, label);
+    const question = new Error(`Which is this? A browser does not tell which folder ${entries[0].path} came from.`);
+    question.choices = [...places.map((place) => button(place.paths.join(", "), place)), button("None of these")];
+    throw question;
+  }
+
+  /**
+   * Opens files at the level of them that was open last, by themselves or in a `place` (see recognising.js).
+   * Text that was just typed in the box is for them.
+   */
+  async openFiles(entries, place) {
     const refused = this.#box.target === this.#refused ? this.#refused : null;
     this.#refused = null;
     const { choice, options } = this.#box.isEdited ? await this.#box.read() : {};
-    const read = (files, more) =>
-      readUpload(files, { ...options, ...choice, ...more }).catch((error) => {
-        throw withSubject(error, entries.length > 1 ? "The files" : entries[0].path);
-      });
+    const edited = place?.levelPaths ?? [];
+    const files = place ? putInPlace(entries, place) : entries;
+    const { upload, chosen } = await readUpload(files, { ...options, path: edited[0], ...choice }).catch((error) => {
+      throw withSubject(error, entries.length > 1 ? "The files" : entries[0].path);
+    });
+    if (place && !fitPlace(upload, place)) return this.openFiles(entries);
+    const offered = upload.levels.filter(({ path }) => !edited.length || edited.includes(path));
     const loads = [this.#shown, ...allLoads()];
-    let { upload, chosen } = await read(entries);
-    const whole = await withCompanions(entries, chosen, loads);
-    if (whole) ({ upload, chosen } = await read(whole.entries, { path: whole.path }));
-    const offered = whole ? upload.levels.filter(({ path }) => path === whole.path) : upload.levels;
-    const byName = new Map(offered.map((level) => [level.name, level]));
-    const last = loads.find((load) => byName.has(load?.name) && isNamesake(load, byName.get(load.name)));
-    const level = choice || !last ? chosen : byName.get(last.name);
-    await this.#open(upload, level, options ?? sameLevel([refused, ...loads], level)?.options ?? {});
-    passOn(upload);
+    const last = loads.map((load) => offered.find((one) => isNamesake(load?.level, one))).find(Boolean);
+    const level = choice || !last ? chosen : last;
+    try {
+      await this.#open(upload, level, options ?? loadOfLevel([refused, ...loads], level)?.options ?? {});
+    } finally {
+      await passOn(upload, this.#refused?.level);
+    }
   }
 
   /** Loads the shown world again with a `legend` or a `player`, as text, which the server merges with its own. */
@@ -112,7 +94,7 @@ export class Loader {
     // What the box held already was for the level that it showed.
     const isTyped = ([name, value]) => JSON.stringify(value) !== JSON.stringify(load.options[name]);
     const typed = Object.fromEntries(Object.entries(options).filter(isTyped));
-    await this.#open(upload, levels[chosen], { ...sameLevel(allLoads(), levels[chosen])?.options, ...typed });
+    await this.#open(upload, levels[chosen], { ...loadOfLevel(allLoads(), levels[chosen])?.options, ...typed });
   }
 
   async #reload(load, options) {
@@ -124,13 +106,14 @@ export class Loader {
     const upload = load.held ?? (await findUpload(load.upload));
     if (upload) return upload;
     remember({ ...load, options });
-    throw new Error(`This browser no longer has ${load.level.file}. Drop it again; the options will apply to it.`);
+    const { folder, file } = load.level;
+    throw new Error(`This browser no longer has ${folder || file}. Drop it again; the options will apply to it.`);
   }
 
   /** Makes a world and shows it. Resolves to its load. */
   async #open(upload, level, options, earlier = null) {
     const load = { name: level.name, upload: upload.key, level, options };
-    earlier ??= [this.#shown, ...allLoads()].find((known) => isNamesake(known, level));
+    earlier ??= [this.#shown, ...allLoads()].find((known) => isNamesake(known?.level, level));
     let reply;
     try {
       reply = await openLevel(upload, level, options, earlier);
@@ -143,21 +126,19 @@ export class Loader {
     const made = { ...load, id, player, spared, origin: reply.level.origin };
     remember(made);
     this.#refused = null;
-    const uploads = [...new Set(allLoads().map((known) => known.upload))];
     this.#box.show(made);
     go(`worlds/${id}`);
-    await keepUpload(upload, new Set(uploads.slice(0, UPLOADS_KEPT)));
+    await keep(upload);
     return { ...made, hasGravity: settings.gravity.some(Boolean) };
   }
 
   /** Opens another level of the same files, with the options that it had last, and from its newest files. */
   #pick(upload, level) {
     runUserAction(async () => {
-      const known = sameLevel(allLoads(), level);
-      const isRefused = upload === this.#refused?.held; // It is newer than any that made a world.
-      const newest = known && !isRefused && (await findUpload(known.upload));
-      await this.#open(newest || upload, newest ? known.level : level, known?.options ?? {});
-      if (isRefused) passOn(upload);
+      const isThatLevel = (other) => other.folder === level.folder && isNamesake(level, other);
+      const newest = (await knownUploads(upload)).find(({ levels }) => levels.some(isThatLevel));
+      const latest = newest.levels.find(isThatLevel);
+      await this.#open(newest, latest, loadOfLevel(allLoads(), latest)?.options ?? {});
     });
   }
 

@@ -66,7 +66,7 @@ async function refresh() {
 
 function playBuiltin(name, text) {
   runUserAction(async () => {
-    await loader.takeFiles([{ path: name, file: new Blob([text]) }]);
+    await loader.openFiles([{ path: name, file: new Blob([text]) }]);
     session.play();
   });
 }

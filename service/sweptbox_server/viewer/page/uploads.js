@@ -9,7 +9,7 @@ export async function readUpload(entries, options) {
   const files = await copyFiles(entries);
   const { levels, chosen } = await findLevels(files, options);
   const key = crypto.getRandomValues(new Uint32Array(2)).join("-");
-  return { upload: { key, files, levels }, chosen: levels[chosen] };
+  return { upload: { key, droppedAt: Date.now(), files, levels }, chosen: levels[chosen] };
 }
 
 /** Resolves to the `levels` in some files, and the place among them of the one that is `chosen`. */
@@ -20,8 +20,9 @@ export async function findLevels(files, options) {
 }
 
 /**
- * Gives each level its `file` and its `title` in that, each as short as tells it from the others, and the `name` by
- * which it is known when it is dropped again. Its `folder` is the one that was dropped, if any, or else the zip.
+ * Gives each level its `file` and its `title` in that, each as short as tells it from the others, and a `name` of
+ * both. One that is alone in its file has no title, but may have a `nameInFile`. Its `folder` is the one that was
+ * dropped, if any, or else the zip.
  */
 function named(levels, files) {
   const archive = files.length === 1 && files[0].path.match(/^(.*)\.zip$/i)?.[1];
@@ -29,10 +30,11 @@ function named(levels, files) {
   const namesakes = Map.groupBy(levels, ({ path, name }) => `${path}:${name}`);
   return levels.map(({ path, level, name, format, has_height }) => {
     const file = pathsByName.get(baseName(path)).length > 1 ? path : baseName(path);
-    const title = namesakes.get(`${path}:${name}`).length > 1 ? `${name} (${level})` : name;
+    const nameInFile = namesakes.get(`${path}:${name}`).length > 1 ? `${name} (${level})` : name;
+    const title = level === null ? "" : nameInFile;
     const kind = format && (has_height ? `${format} in 3D` : format);
     const folder = archive || (path.includes("/") ? path.split("/")[0] : "");
-    return { path, level, kind, folder, file, title, name: title ? `${file}: ${title}` : file };
+    return { path, level, kind, folder, file, nameInFile, title, name: title ? `${file}: ${title}` : file };
   });
 }
 
