@@ -89,3 +89,15 @@ def test_guesses_and_unknown_objects_are_comments_that_no_name_can_leave(run):
     assert written()["level"]["legend"] == {} and '# Left out until they have an entry: "Zq\\n[x]"' in text
     guesses = [line.removeprefix("# ") for line in text.splitlines() if line.startswith('# "')]
     assert tomllib.loads("\n".join(guesses)) == {"Player": "player", 'Coin"\n': "coin", "wall": "solid"}
+
+
+def test_levels_that_differ_in_gravity_are_refused_and_a_puzzle_adds_nothing_to_the_legend(run):
+    write("a.txt", "#....#\n#....#\n#....#\n#P..X#\n######")
+    write("b.xsb", "; 1\n#####\n#@$.#\n#####")
+    code, _, errors = run("show", "a.txt", "b.xsb", "--init")
+    assert code != 0
+    assert 'differ in gravity: "a.txt", "b.xsb"' in errors
+    assert not Path("sweptbox.toml").exists()
+    _, printed, _ = run("show", "a.txt", "b.xsb", "--init", "--gravity", "0,0")
+    assert written()["level"]["legend"] == {"X": "goal"}
+    assert lines(printed, "format") == ["ascii", "sokoban"]

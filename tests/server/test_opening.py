@@ -18,6 +18,7 @@ WORLD = "/v1/worlds/opened"
 GRID = {"__type": "IntGrid", "__identifier": "Walls", "__cWid": 2, "__cHei": 1, "__gridSize": 16, "intGridCsv": [1, 0]}
 LEVELS = [{"identifier": name, "pxWid": 32, "pxHei": 16, "layerInstances": [GRID]} for name in ("One", "Two", "Two")]
 PROJECT = json.dumps({"jsonVersion": "1.5.3", "levels": LEVELS})
+SOKOBAN = "######\n#@ $.#\n######"
 CONFIG = """
 settings = { gravity = [0, 900], max_fall_speed = nan }
 level = { player.size = [8, 8], legend = { X = "goal", Chest = "coin" } }
@@ -89,6 +90,23 @@ def test_advice_does_not_repeat_the_game_s_file(server):
     (warning,) = reply["level"]["warnings"]
     assert warning.endswith('player {"position": [24, 76]}')
     assert reply["player"] == {"size": [8, 8]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "legend", "expected"),
+    [
+        ("a.xsb", SOKOBAN, '{ "@" = "solid" }', "sokoban"),
+        ("a.txt", SOKOBAN, '{ X = "goal" }', "sokoban"),
+        ("a.map", "type octile\nheight 1\nwidth 2\nmap\n@.", '{ X = "goal", "@" = "player" }', "movingai"),
+        ("a.txt", "#####\n#@ *#\n#####", '{ "@" = "player", "*" = "coin" }', "ascii"),
+    ],
+)
+def test_a_game_s_legend_leaves_formats_with_their_own_alone(server, name, text, legend, expected):
+    files = {name: text, "sweptbox.toml": f"level.legend = {legend}"}
+    reply = open_files(server, files).json
+    assert reply["level"]["format"] == expected
+    assert any(reply["settings"]["gravity"]) == (expected == "ascii")
+    assert open_files(server, files, legend={"Y": "coin"}).json["level"]["format"] == "ascii"
 
 
 def test_it_lists_every_level_and_the_one_that_is_chosen(server):

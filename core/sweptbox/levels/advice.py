@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -159,9 +159,13 @@ def _pace(height: float, source: LevelSource) -> dict[str, Any]:
     return {"controller": {name: round(min(max(pace[name], 1), MAX_MAGNITUDE)) for name in missing}}
 
 
-def smaller_player(cell: Point | None, source: LevelSource) -> str:
-    """Returns the option for a player that fits in one tile, or "" if there are no tiles or it was given a shape."""
-    if not cell or _has_shape(source):
+def smaller_player(cell: Point | None, source: LevelSource, warnings: Sequence[str]) -> str:
+    """Returns the option for a player that fits in one tile.
+
+    It returns "" if there are no tiles, if the player was given a shape, or if a warning offers another player.
+    """
+    offered = [option[1] for option in map(split_option, warnings) if option]
+    if not cell or _has_shape(source) or "player" in offered:
         return ""
     return format_option("player", merge_fields(source.player, _sized_player(_size_in_tile(cell), source)))
 

@@ -82,7 +82,7 @@ def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Setti
         unused_keys=description.unused_keys,
     )
     description.release()
-    smaller_player = partial(advice.smaller_player, description.cell, source)
+    smaller_player = partial(advice.smaller_player, description.cell, source, report.warnings)
     return LoadedLevel(edges, one_way, boxes, bodies, report_with_boxes(report, boxes), smaller_player)
 
 

@@ -22,7 +22,7 @@ from sweptbox.levels.description import join_names, printable, quote
 from sweptbox_server.cli.choosing import Selection, find_config, short_path
 from sweptbox_server.cli.player_numbers import find_player
 from sweptbox_server.cli.printing import print_line
-from sweptbox_server.games.choosing import ChosenLevel, name_in_config
+from sweptbox_server.games.choosing import ChosenLevel, has_own_legend, name_in_config
 from sweptbox_server.games.opening import APPLIED_IN_CHOOSING, open_level
 from sweptbox_server.messages.game_config import (
     CONFIG_NAME,
@@ -88,23 +88,34 @@ def _make_draft(selection: Selection) -> Draft:
     draft = Draft()
 
     def load(level: ChosenLevel, player: Options) -> tuple[World, Report]:
-        options = merge_options(level.options, {"legend": draft.advised_legend, "player": player})
-        config = GameConfig(shared={"legend": draft.advised_legend})
+        legend = draft.advised_legend
+        if legend and has_own_legend(level.read(), legend, selection.limits):
+            legend = {}
+        options = merge_options(level.options, {"legend": legend, "player": player})
+        config = GameConfig(shared={"legend": legend})
         return open_level(dataclasses.replace(level, options=options, config=config), selection.limits)
 
     levels = []
     errors = []
+    first_by_gravity: dict[Any, ChosenLevel] = {}
     for level in selection:
         try:
-            advised = _advice(load(level, {})[1], "legend")
+            world, report = load(level, {})
         except SweptboxError as error:
             errors.append(error)
             continue
         levels.append(level)
+        first_by_gravity.setdefault(world.settings.gravity, level)
+        advised = _advice(report, "legend")
         given = level.options.get("legend", {})
         draft.advised_legend |= {key: entry for key, entry in advised.items() if key not in given}
     if not levels:
         raise errors[0]
+    if len(first_by_gravity) > 1:
+        names = join_names(quote(level.file) for level in first_by_gravity.values())
+        raise InvalidConfig(
+            f"these levels differ in gravity: {names}; give --init those of one game, or give --gravity"
+        )
 
     given_player = selection.flags.get("player", {})
     advised_player = merge_fields(given_player, _advice(load(levels[0], {})[1], "player"))

@@ -4,17 +4,21 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
+from sweptbox.levels.advice import TOP_DOWN_FORMATS
+from sweptbox.levels.readers import sokoban
 from sweptbox.levels.readers.collections import split_levels
 from sweptbox.levels.readers.documents import level_index
+from sweptbox.levels.readers.formats import identify
 from sweptbox_server.messages.game_config import PER_LEVEL, GameConfig, Options, merge_options
 
 EVERY_LEVEL = "all"
+SOKOBAN_PLAYER = "@"  # a game whose legend has it may well have grids that look like Sokoban
 FILE_KEYS = ("path", "format", "legend")  # the options that decide how a file is split into levels
 
 
@@ -58,6 +62,15 @@ def name_in_config(file: str, config_name: str) -> str:
     return Path(os.path.relpath(file, Path(config_name).parent)).as_posix()
 
 
+def has_own_legend(source: LevelSource, game_legend: Options, limits: Limits) -> bool:
+    """Returns whether a file is a Sokoban or a MovingAI map, which a game's legend would turn into a grid."""
+    if source.format:
+        return False
+    found = identify(source.model_copy(update={"legend": {}}), limits)[0]
+    may_be_a_grid = found == "sokoban" and not (source.path or "").lower().endswith(sokoban.SUFFIXES)
+    return found in TOP_DOWN_FORMATS and not (may_be_a_grid and SOKOBAN_PLAYER in game_legend)
+
+
 @dataclass(frozen=True)
 class LevelChooser:
     """Chooses levels by a game's file and by `flags`, the options that the user gave."""
@@ -77,6 +90,10 @@ class LevelChooser:
         """Returns the levels of a file that the option `level` asks for. `read_file` gets the `FILE_KEYS` options."""
         options = self.options(self._sections(file))
         whole = read_file({key: options[key] for key in FILE_KEYS if key in options})
+        has_only_shared_legend = "legend" in options and options["legend"] == self.config.shared.get("legend")
+        if has_only_shared_legend and has_own_legend(whole, options["legend"], self.limits):
+            shared = {key: value for key, value in self.config.shared.items() if key != "legend"}
+            return replace(self, config=replace(self.config, shared=shared)).levels_of(file, read_file)
         collection = split_levels(whole, self.limits)
         counts = Counter(collection.names)
 
