@@ -123,3 +123,10 @@ def test_a_movingai_map(saved):
 def test_a_faulty_movingai_map_is_refused(old, new, error, message):
     with pytest.raises(error, match=message):
         loaded(MAP.replace(old, new))
+
+
+def test_a_buried_player_is_offered_one_size():
+    level = "type octile\nheight 3\nwidth 3\nmap\n@@@\n@.@\n@@@"
+    warnings = World(gravity=(0, 0)).load_level(level, player={"position": (24, 24)}).warnings
+    assert ["start inside solids" in warning for warning in warnings] == [False, True]
+    assert sum('"size"' in warning for warning in warnings) == 1
