@@ -476,6 +476,16 @@ def test_picking_a_number_and_finding_the_lowest_bit(random):
 
 
 @Entry
+def count_bits(word: int) -> int:
+    return scalars.count_bits(word)
+
+
+@pytest.mark.parametrize(("word", "count"), [(0, 0), (0b1011, 3), (-1, 64), (-(2**63), 1)])
+def test_counting_bits(word, count):
+    assert count_bits[2](word) == count
+
+
+@Entry
 def pick_integer(one: int, other: int) -> int:
     return scalars.pick_integer(one < other, one, other)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweptbox.definitions.levels import Report
-from sweptbox.kernels.data.state import Level
+from sweptbox.kernels.data.state import EDGE_COLUMNS, Level
 from sweptbox.levels.boxes import NO_BOXES
 from sweptbox.levels.description import expand_ranges
 from sweptbox.levels.edges import NO_EDGES
@@ -104,7 +104,7 @@ def index_edges(
         return TOO_MANY
     members += LANES  # a search loads whole lanes, past the end of a list too
     allocate("listed.members", members)
-    allocate("listed.ends", 4 * members)
+    allocate("listed.ends", EDGE_COLUMNS * members)
     return list_members[table.dimensions](levels)
 
 
@@ -229,7 +229,7 @@ class PatchedLevelIndex(LevelIndex):
         records["rank"][: len(patch.places)] = 2 * patch.places
         members = np.append(np.arange(len(edges)), [0] * LANES)
         table.bind("patch.listed.members", (members + self.base.edge_count).astype(np.int32)[None])
-        table.bind("patch.listed.ends", edges.T.take(members, axis=1).reshape(1, -1))
+        table.bind("patch.listed.ends", np.vstack([edges.T, one_way]).take(members, axis=1).reshape(1, -1))
         table.bind("patch.removed", patch.removed.astype(np.int32)[None])
         table.record.patch.added = len(patch.edges)
         table.record.reach = max(table.record.reach, np.abs(edges).max())

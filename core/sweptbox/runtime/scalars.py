@@ -18,6 +18,10 @@ def _emit_lowest_bit(context: Any, builder: Any, signature: Any, values: Any) ->
     return builder.cttz(values[0], cgutils.false_bit)
 
 
+def _emit_count_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.ctpop(values[0])
+
+
 pick: Callable[[bool, float, float], float] = intrinsic(
     lambda _, condition, one, other: (types.float64(types.boolean, types.float64, types.float64), _emit_pick)
 )
@@ -30,3 +34,6 @@ pick_integer: Callable[[bool, int, int], int] = intrinsic(
 
 lowest_bit: Callable[[int], int] = intrinsic(lambda _, bits: (types.int64(types.int64), _emit_lowest_bit))
 """Returns the place of the lowest bit that is set, or 64 if none is."""
+
+count_bits: Callable[[int], int] = intrinsic(lambda _, bits: (types.int64(types.int64), _emit_count_bits))
+"""Returns how many bits are set."""

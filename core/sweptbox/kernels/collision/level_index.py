@@ -8,6 +8,7 @@ from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.scratch import EdgeList, NearbySolids
 from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, EdgeColumns, GridLines, Level, LevelEdge
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lane_math import lanes_at_most
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.spans import is_in_sorted, sort
@@ -76,6 +77,12 @@ def load_ends(listed: EdgeColumns, member: int, origin: Vector) -> tuple[Vector,
     end_x = load(listed.ends, member + 2 * column) - origin[0]
     end_y = load(listed.ends, member + 3 * column) - origin[1]
     return start_x, start_y, end_x, end_y
+
+
+@inlined
+def solid_lanes(listed: EdgeColumns, member: int) -> int:
+    """Returns a bit for each of eight edges, which is set unless the edge is one-way."""
+    return lanes_at_most(load(listed.ends, member + 4 * len(listed.members)), 0.0)
 
 
 @inlined

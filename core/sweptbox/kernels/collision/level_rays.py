@@ -31,6 +31,7 @@ from sweptbox.kernels.collision.level_index import (
     is_edge_removed,
     member_range,
     quarter_turn,
+    solid_lanes,
     without_z,
 )
 from sweptbox.kernels.data.scratch import RayBundle, TracedRay
@@ -39,7 +40,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lane_math import lanes_at_most
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.scalars import lowest_bit, pick, pick_integer
+from sweptbox.runtime.scalars import count_bits, lowest_bit, pick, pick_integer
 from sweptbox.runtime.vectors import dot, greater, largest, with_part, zero
 
 ODD_SLOPE = 0.137  # of a line that is to pass through no vertex
@@ -94,12 +95,8 @@ def _cast_at_edge(level: Level, edge: LevelEdge, start: Vector, step: Vector, me
 
 
 @inlined
-def _find_crossings(
-    listed: EdgeColumns, bundle: RayBundle, numbers: Span[Int32], count: int, to_reference: bool
-) -> tuple[int, int]:
+def _find_crossings(listed: EdgeColumns, bundle: RayBundle, numbers: Span[Int32], count: int) -> tuple[int, int]:
     """Tests some rays against the next `LANES` edges of their ranges, and marks in `crossed` those that they enter.
-
-    With `to_reference` it tests the line to each ray's reference point instead, and marks crossings either way.
 
     Returns how many rays it has listed in `bundle.crossing`, and how many with edges left in `bundle.unfinished`.
     """
@@ -111,8 +108,7 @@ def _find_crossings(
         ray = bundle.rays[number]
         first = ray.first
         remaining = ray.end - first
-        step = ray.to_reference if to_reference else ray.step
-        gaps = crossing_gaps(listed, first, ray.start, step, to_reference)
+        gaps = crossing_gaps(listed, first, ray.start, ray.step, False)
         if lanes_at_most(abs(gaps), margin):
             ray.is_doubtful = True
         in_range = (1 << min(remaining, LANES)) - 1
@@ -139,19 +135,24 @@ def _take_crossing(listed: EdgeColumns, bundle: RayBundle, place: int, count: in
     return ray, listed.members[member], count + (ray.crossed != 0)
 
 
-@kernel
-def _flip_by_crossings(level: Level, listed: EdgeColumns, bundle: RayBundle, count: int) -> None:
-    """Flips each ray's `starts_inside` for every solid edge of its range between its start and its reference point."""
-    for number in range(count):
-        bundle.unfinished[number] = number
-    unfinished = count
-    while unfinished:
-        crossing, unfinished = _find_crossings(listed, bundle, bundle.unfinished, unfinished, True)
-        place = 0
-        while place < crossing:
-            ray, number, crossing = _take_crossing(listed, bundle, place, crossing)
-            ray.starts_inside ^= not edge_at(level, number).one_way
-            place += 1
+@inlined
+def _flip_by_crossings(
+    listed: EdgeColumns, members: tuple[int, int], ray: TracedRay, step: Vector, margin: float
+) -> None:
+    """Flips a ray's `starts_inside` for each solid edge of a range that is crossed by a step from its start."""
+    member, end = members
+    crossed = 0  # a bit for each lane that has had an odd number
+    close_calls = 0
+    while True:  # once even if there is nothing, which is faster than a test
+        gaps = crossing_gaps(listed, member, ray.start, step, True)
+        in_range = (1 << min(end - member, LANES)) - 1
+        crossed ^= lanes_at_most(gaps, margin) & solid_lanes(listed, member) & in_range
+        close_calls |= lanes_at_most(abs(gaps), margin)
+        member += LANES
+        if member >= end:
+            break
+    ray.starts_inside ^= count_bits(crossed) & 1 != 0
+    ray.is_doubtful |= close_calls != 0
 
 
 @inlined
@@ -175,20 +176,18 @@ def _mark_inside(level: Level, bundle: RayBundle, met: Span[Int32], count: int) 
 
     It counts crossings as `containment.py` does, and leaves the doubtful starts to that.
     """
+    margin = bundle.margin
     for number in range(count):
         ray = bundle.rays[number]
-        ray.first, ray.end = member_range(level, ray.row, ray.left, ray.left)
-        ray.to_reference = cell_corner(level, ray.row, ray.left, ray.start) - ray.start
         ray.starts_inside = level.cells[cell_of(level, ray.row, ray.left)].inside
-    _flip_by_crossings(level, level.listed, bundle, count)
-    if len(level.patch.edges):  # these outline what edits have filled or emptied, all of it within the level's reach
-        for number in range(count):
-            ray = bundle.rays[number]
-            ray.first = 0
-            ray.end = len(level.patch.edges)
-            ray.to_reference = with_part(zero(ray.start), 0, level.reach + 1 - ray.start[0])
-            ray.to_reference = with_part(ray.to_reference, 1, ODD_SLOPE * ray.to_reference[0])
-        _flip_by_crossings(level, level.patch.listed, bundle, count)
+        to_corner = cell_corner(level, ray.row, ray.left, ray.start) - ray.start
+        _flip_by_crossings(level.listed, member_range(level, ray.row, ray.left, ray.left), ray, to_corner, margin)
+    # These edges outline what edits have filled or emptied, all of it within the level's reach.
+    for number in range(count if len(level.patch.edges) else 0):
+        ray = bundle.rays[number]
+        outward = with_part(zero(ray.start), 0, level.reach + 1 - ray.start[0])
+        outward = with_part(outward, 1, ODD_SLOPE * outward[0])
+        _flip_by_crossings(level.patch.listed, (0, len(level.patch.edges)), ray, outward, margin)
     flying = 0
     for number in range(count):
         ray = bundle.rays[number]
@@ -222,7 +221,7 @@ def _cast_at_edges(level: Level, listed: EdgeColumns, bundle: RayBundle, met: Sp
     numbers = bundle.flying
     unfinished = flying
     while unfinished:
-        crossing, unfinished = _find_crossings(listed, bundle, numbers, unfinished, False)
+        crossing, unfinished = _find_crossings(listed, bundle, numbers, unfinished)
         numbers = bundle.unfinished
         place = 0
         while place < crossing:

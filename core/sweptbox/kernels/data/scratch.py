@@ -149,7 +149,6 @@ class TracedRay(Record):
     crossed: Int32  # a bit for each of the `LANES` edges before `first`
     is_doubtful: bool  # whether rounding could decide one of those tests
     starts_inside: bool  # by the crossings that have been counted so far
-    to_reference: Vector  # from its start to a point that is known to be inside, or outside
 
 
 class EventRecord(Record):

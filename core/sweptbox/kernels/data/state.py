@@ -22,6 +22,7 @@ BACK, LOOP, ONCE = range(3)  # `Dynamics.path_mode`
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9  # the limit on each part of a position or a velocity
 EVERYWHERE = 16 * FARTHEST  # the half size of a box that holds everything
+EDGE_COLUMNS = 5  # of `EdgeColumns.ends`
 EDGE_DEPTH = 8 * FARTHEST  # how far an edge reaches along z
 FEW_MOVERS = 24  # a world with no more counts as small
 REMEMBERED = 12  # the most solids that a body's `Surroundings` hold
@@ -259,7 +260,7 @@ class EdgeColumns(Record):
     """A list of edges, laid out to be tested eight at a time."""
 
     members: Span[Int32]  # their numbers
-    ends: Span[float]  # four columns: x and y of the start, and of the end
+    ends: Span[float]  # `EDGE_COLUMNS`: x and y of the start and of the end, and then 1 if it is one-way or else 0
 
 
 class EdgePatch(Record):

@@ -154,6 +154,7 @@ def _prepend_member(level: Level, cell: int, number: int) -> None:
     level.listed.ends[member + length] = edge.start[1]
     level.listed.ends[member + 2 * length] = edge.end[0]
     level.listed.ends[member + 3 * length] = edge.end[1]
+    level.listed.ends[member + 4 * length] = edge.one_way
 
 
 @inlined
