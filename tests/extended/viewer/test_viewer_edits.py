@@ -133,7 +133,38 @@ def test_it_asks_which_game_a_loose_file_is_of(page, url, client, tmp_path):
     answer(page, "None of these")
     expect_level(page, "a-3", "160 × 112")
     assert [settings(url, id)["gravity"][1] for id in ids(client)] == [900, 500, 2400]
+    choose(page, {"a.txt": TALLER + "#"})
+    answer(page, "None of these")
+    expect_level(page, "a-4", "160 × 128")
+    choose(page, {"a.txt": ROOM})
+    answer(page, "a.txt of the world a-3")
+    expect_level(page, "a-3", "160 × 96")
+    drop_folder(page, tmp_path / "one")
+    expect_level(page, "a", "160 × 96")
+    assert [settings(url, id)["gravity"][1] for id in ids(client)] == [900, 500, 2400, 2400]
     assert client.world("a-2").hash() == other
+
+
+def test_it_asks_before_a_loose_file_changes_a_game_that_is_not_shown(page, url, tmp_path):
+    write_game(tmp_path / "one", 900)
+    drop_folder(page, tmp_path / "one")
+    expect_level(page, "a", "160 × 96")
+    drop_folder(page, write_files(tmp_path / "two", {"c.txt": ROOM}))
+    expect_level(page, "c", "160 × 96")
+    choose(page, {"sweptbox.toml": "settings.gravity = [0, 7]"})
+    expect(page.get_by_role("alert")).to_contain_text("one/sweptbox.toml")
+    assert settings(url, "a")["gravity"] == [0, 900]
+
+
+def test_another_tab_learns_that_its_files_were_dropped_again(page, url, tmp_path):
+    write_game(tmp_path / "game", 500)
+    open_both_levels(page, tmp_path / "game")
+    with page.expect_popup() as opening:
+        page.evaluate("open('#worlds/b')")
+    expect_level(opening.value, "b", "160 × 96")
+    drop_folder(page, tmp_path / "game")
+    expect_level(opening.value, "b", "Load again")
+    opening.value.close()
 
 
 def test_loose_files_of_another_game_replace_no_world_of_a_folder(page, url, client, tmp_path):
@@ -181,6 +212,9 @@ def test_a_level_that_was_deleted_from_its_folder_says_so(page, tmp_path):
     drop_folder(page, write_files(tmp_path / "game", {"a.txt": TALLER}))
     expect_level(page, "a", "160 × 112")
     show(page, "b")
+    expect_level(page, "b", "dropped again without this level")
+    enter(page, "tile_size=32")
+    expect_level(page, "b", "320 × 192")
     expect_level(page, "b", "dropped again without this level")
     pick(page, "a.txt")
     expect_level(page, "a", "160 × 112")

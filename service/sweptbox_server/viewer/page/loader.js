@@ -13,8 +13,19 @@ import { levelButtons, showLevels } from "./level_panel.js";
 import { OptionsBox, asLine } from "./options_box.js";
 import { allLoads, loadOf, remember } from "./owned.js";
 import { USUAL_GRAVITY } from "./placing.js";
-import { fitPlace, isNamesake, keep, knownUploads, loadOfLevel, passOn, placesOf, putInPlace } from "./recognising.js";
-import { findLevels, openLevel, readUpload } from "./uploads.js";
+import {
+  LOOSE,
+  fitPlace,
+  isNamesake,
+  isSure,
+  keep,
+  knownUploads,
+  loadOfLevel,
+  passOn,
+  placesOf,
+  putInPlace,
+} from "./recognising.js";
+import { findLevels, openLevel, randomKey, readUpload } from "./uploads.js";
 
 export class Loader {
   #session;
@@ -24,6 +35,10 @@ export class Loader {
   constructor(session) {
     this.#session = session;
     session.whenShown(() => this.show());
+    addEventListener("storage", () => {
+      session.showPanels(); // Another tab may have been given newer files.
+      this.show();
+    });
   }
 
   get #shown() {
@@ -33,11 +48,14 @@ export class Loader {
   /** Opens dropped files. Loose ones join the files that they last came with; if that is in doubt, it asks. */
   async takeFiles(entries) {
     const places = placesOf(entries, await knownUploads(this.#refused?.held));
-    if (places.length === 0 || (places.length === 1 && places[0].isLikely)) return this.openFiles(entries, places[0]);
-    const button = (label, place) =>
-      createElement("button", { onclick: () => runUserAction(() => this.openFiles(entries, place)) }, label);
+    if (places.length === 0) return this.openFiles(entries);
+    if (places.length === 1 && isSure(places[0], this.#shown?.level)) return this.openFiles(entries, places[0]);
+    const button = (label, place, game) =>
+      createElement("button", { onclick: () => runUserAction(() => this.openFiles(entries, place, game)) }, label);
+    const labelOf = ({ folder, paths, id }) => paths.join(", ") + (!folder && id ? ` of the world ${id}` : "");
     const question = new Error(`Which is this? A browser does not tell which folder ${entries[0].path} came from.`);
-    question.choices = [...places.map((place) => button(place.paths.join(", "), place)), button("None of these")];
+    question.choices = places.map((place) => button(labelOf(place), place));
+    question.choices.push(button("None of these", null, randomKey()));
     throw question;
   }
 
@@ -45,16 +63,17 @@ export class Loader {
    * Opens files at the level of them that was open last, by themselves or in a `place` (see recognising.js).
    * Text that was just typed in the box is for them.
    */
-  async openFiles(entries, place) {
+  async openFiles(entries, place, game = place?.game ?? LOOSE) {
     const refused = this.#box.target === this.#refused ? this.#refused : null;
     this.#refused = null;
     const { choice, options } = this.#box.isEdited ? await this.#box.read() : {};
     const edited = place?.levelPaths ?? [];
     const files = place ? putInPlace(entries, place) : entries;
-    const { upload, chosen } = await readUpload(files, { ...options, path: edited[0], ...choice }).catch((error) => {
+    const wanted = { ...options, path: edited[0], ...choice };
+    const { upload, chosen } = await readUpload(files, wanted, game).catch((error) => {
       throw withSubject(error, entries.length > 1 ? "The files" : entries[0].path);
     });
-    if (place && !fitPlace(upload, place)) return this.openFiles(entries);
+    if (place && !fitPlace(upload, place)) return this.openFiles(entries, null, place.folder ? LOOSE : game);
     const offered = upload.levels.filter(({ path }) => !edited.length || edited.includes(path));
     const loads = [this.#shown, ...allLoads()];
     const last = loads.map((load) => offered.find((one) => isNamesake(load?.level, one))).find(Boolean);
@@ -90,7 +109,7 @@ export class Loader {
     const { choice, options } = await this.#box.read();
     if (!choice) return this.#reload(load, options);
     const upload = await this.#uploadOf(load, load.options);
-    const { levels, chosen } = await findLevels(upload.files, { path: load.level.path, ...choice });
+    const { levels, chosen } = await findLevels(upload.files, { path: load.level.path, ...choice }, load.level.game);
     // What the box held already was for the level that it showed.
     const isTyped = ([name, value]) => JSON.stringify(value) !== JSON.stringify(load.options[name]);
     const typed = Object.fromEntries(Object.entries(options).filter(isTyped));
@@ -123,7 +142,8 @@ export class Loader {
       throw withSubject(error, level.name, level.path);
     }
     const { id, player, spared, settings } = reply;
-    const made = { ...load, id, player, spared, origin: reply.level.origin };
+    const isLeftOut = earlier?.upload === upload.key && earlier.isLeftOut;
+    const made = { ...load, id, player, spared, isLeftOut, origin: reply.level.origin };
     remember(made);
     this.#refused = null;
     this.#box.show(made);
@@ -135,7 +155,7 @@ export class Loader {
   /** Opens another level of the same files, with the options that it had last, and from its newest files. */
   #pick(upload, level) {
     runUserAction(async () => {
-      const isThatLevel = (other) => other.folder === level.folder && isNamesake(level, other);
+      const isThatLevel = (other) => isNamesake(level, other);
       const newest = (await knownUploads(upload)).find(({ levels }) => levels.some(isThatLevel));
       const latest = newest.levels.find(isThatLevel);
       await this.#open(newest, latest, loadOfLevel(allLoads(), latest)?.options ?? {});

@@ -7,13 +7,15 @@ import { findUpload, keepUpload } from "./file_store.js";
 import { baseName } from "./files.js";
 import { allLoads, changeOwned } from "./owned.js";
 
+/** The `game` of files that came in no folder, unless the user has said that they are of a new one */
+export const LOOSE = "";
 const UPLOADS_KEPT = 30;
 const COMPANION = /\.(tsx|tsj|tx|tj|ldtkl|toml|tiled-project)$/i;
 const NEVER_A_PART = /\/|\.zip$/i; // A folder or a zip is a whole game.
 
-/** Whether `old` is an earlier version of a level. A folder takes over the levels of files that came loose. */
+/** Whether `old` is an earlier version of a level. */
 export function isNamesake(old, level) {
-  if (!old || (old.folder && old.folder !== level.folder)) return false;
+  if (!old || old.game !== level.game) return false;
   const isSameFile = old.path === level.path || old.file === level.file;
   const areAloneInIt = old.level === null && level.level === null;
   return isSameFile && (areAloneInIt || old.nameInFile === level.nameInFile);
@@ -48,31 +50,38 @@ export function passOn(upload, refused) {
     const old = load.level;
     const level = upload.levels.find((one) => isSameLevel(old, one));
     if (level) return { ...load, upload: upload.key, name: level.name, level, isOutdated: true, isLeftOut: false };
-    const isOfGame = upload.levels.some(({ folder, path }) => folder === old.folder && (folder || path === old.path));
+    const isOfGame = upload.levels.some(({ game, path }) => game === old.game && (old.folder || path === old.path));
     return isOfGame && !refused ? { ...load, isLeftOut: true } : load;
   });
   return keep(upload);
 }
 
 /**
- * Returns each place among some uploads where loose files may belong: an `upload` that has namesakes of them all, with
- * the `paths` of those. `levelPaths` are the ones that hold levels. The place `isLikely` unless the files seem to be
- * neither levels of it nor their companions.
+ * Returns each place among some uploads where loose files may belong: an `upload` of a `game` that has namesakes of
+ * them all, with the `paths` of those. `levelPaths` are the ones that hold levels, and `id` is a world of one of them.
  */
 export function placesOf(entries, uploads) {
   if (entries.some(({ path }) => NEVER_A_PART.test(path))) return [];
-  const games = Map.groupBy(uploads, ({ key, levels }) => levels[0].folder || key);
-  const places = new Map(); // By their paths
-  for (const [upload] of games.values()) {
+  const versions = Map.groupBy(uploads, ({ key, levels }) => levels[0].folder || key);
+  const places = new Map();
+  for (const [upload] of versions.values()) {
+    const { game, folder } = upload.levels[0];
     const opened = allLoads().filter((load) => load.upload === upload.key);
     const levels = [...upload.levels, ...opened.map(({ level }) => level)];
     for (const paths of namesakesIn(upload, entries)) {
       const levelPaths = paths.filter((path) => levels.some((level) => level.path === path));
-      const isLikely = levelPaths.length > 0 || paths.every((path) => COMPANION.test(path));
-      if (!places.has(paths.join())) places.set(paths.join(), { upload, paths, levelPaths, isLikely });
+      const id = opened.find(({ level }) => paths.includes(level.path))?.id;
+      const key = [game, ...paths].join();
+      if (!places.has(key)) places.set(key, { upload, game, folder, paths, levelPaths, id });
     }
   }
   return [...places.values()];
+}
+
+/** Whether files surely belong in the only place that they have. `shown` is the level that the user is looking at. */
+export function isSure({ folder, paths, levelPaths }, shown) {
+  const isOfOtherFolder = folder && shown?.folder && folder !== shown.folder;
+  return !isOfOtherFolder && (levelPaths.length > 0 || paths.every((path) => COMPANION.test(path)));
 }
 
 /** Returns the ways to pair loose files with those of an upload. Files that lie side by side are paired together. */
