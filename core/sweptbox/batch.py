@@ -279,7 +279,8 @@ class Batch:
         """
         if self.simulation.sharing is not Sharing.NOTHING:
             raise InvalidInput("a compiled task restarts its own worlds; reset its environments")
-        selection = batch_writes.Selection(len(self), None, None if mask is None else check_mask("mask", mask), "mask")
+        where = None if mask is None else check_mask("mask", mask)
+        selection = batch_writes.Selection(len(self), None, where, "mask")
         rows = selection.rows
         if source is not None:
             chosen = selection.values("source", as_numbers("source", source), batch_writes.ANY_NUMBER)

@@ -11,10 +11,10 @@ from pathlib import Path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.advice import TOP_DOWN_FORMATS
-from sweptbox.levels.readers import sokoban
 from sweptbox.levels.readers.collections import split_levels
 from sweptbox.levels.readers.documents import level_index
 from sweptbox.levels.readers.formats import identify
+from sweptbox.levels.readers.sokoban import has_sokoban_suffix
 from sweptbox_server.messages.game_config import PER_LEVEL, GameConfig, Options, merge_options
 
 EVERY_LEVEL = "all"
@@ -67,7 +67,7 @@ def has_own_legend(source: LevelSource, game_legend: Options, limits: Limits) ->
     if source.format:
         return False
     found = identify(source.model_copy(update={"legend": {}}), limits)[0]
-    may_be_a_grid = found == "sokoban" and not (source.path or "").lower().endswith(sokoban.SUFFIXES)
+    may_be_a_grid = found == "sokoban" and not has_sokoban_suffix(source)
     return found in TOP_DOWN_FORMATS and not (may_be_a_grid and SOKOBAN_PLAYER in game_legend)
 
 

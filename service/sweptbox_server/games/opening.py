@@ -43,8 +43,8 @@ def open_level(level: ChosenLevel, limits: Limits) -> tuple[World, Report]:
             source = source.model_copy(update={"legend": legend})
         if has_height(source) and settings.get("dimensions") != 2:
             settings = SETTINGS_3D | settings
-        if identify(source, limits)[0] in TOP_DOWN_FORMATS:
-            settings = {"gravity": (0,) * settings.get("dimensions", 2)} | settings
+        if "gravity" not in settings and identify(source, limits)[0] in TOP_DOWN_FORMATS:
+            settings["gravity"] = (0,) * settings.get("dimensions", 2)
         world = World(limits, **settings)
         report = world.load_level(source)
     except InvalidInput as error:

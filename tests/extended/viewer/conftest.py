@@ -41,3 +41,9 @@ def page(browser, client):
         page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
         yield page
     assert not faults
+
+
+@pytest.fixture
+def welcome_screen(page, url):
+    page.goto(url)
+    expect(page.locator("#welcome")).to_be_visible()

@@ -13,12 +13,7 @@ TALLER = ROOM + "#\n"
 TILESET = '<tileset name="t" tilewidth="16" tileheight="16" tilecount="1" columns="1">{}</tileset>'
 HALF_TILE = '<tile id="0"><objectgroup><object id="1" x="0" y="8" width="16" height="8"/></objectgroup></tile>'
 
-
-@pytest.fixture
-def page(page, url):
-    page.goto(url)
-    expect(page.locator("#welcome")).to_be_visible()
-    return page
+pytestmark = pytest.mark.usefixtures("welcome_screen")
 
 
 def write_files(folder, files):

@@ -26,12 +26,7 @@ level = { player.size = [8, 8], legend = { X = "goal", Chest = "coin" } }
 per_level."b.txt".tile_size = 32
 """
 
-
-@pytest.fixture
-def page(page, url):
-    page.goto(url)
-    expect(page.locator("#welcome")).to_be_visible()
-    return page
+pytestmark = pytest.mark.usefixtures("welcome_screen")
 
 
 def apply(page):

@@ -38,12 +38,17 @@ class Board(NamedTuple):
     lines: list[str]
 
 
+def has_sokoban_suffix(source: LevelSource) -> bool:
+    return (source.path or "").lower().endswith(SUFFIXES)
+
+
 def is_sokoban(source: LevelSource) -> bool:
     """Returns whether a level's text is read as Sokoban. One with a legend is not, unless its format says so."""
     if source.format or source.legend:
         return source.format == "sokoban"
-    named = (source.path or "").lower().endswith(SUFFIXES)
-    return named or _looks_like_sokoban(Document.of((source.source or "")[:SAMPLE], source.path).text)
+    return has_sokoban_suffix(source) or _looks_like_sokoban(
+        Document.of((source.source or "")[:SAMPLE], source.path).text
+    )
 
 
 def _looks_like_sokoban(text: str) -> bool:

@@ -15,15 +15,15 @@ import { allLoads, loadOf, remember } from "./owned.js";
 import { USUAL_GRAVITY } from "./placing.js";
 import {
   LOOSE,
-  fitPlace,
+  areOfSameFormats,
+  isCertainPlace,
   isNamesake,
-  isSure,
-  keep,
   knownUploads,
   loadOfLevel,
   passOn,
   placesOf,
   putInPlace,
+  storeUpload,
 } from "./recognising.js";
 import { findLevels, openLevel, randomKey, readUpload } from "./uploads.js";
 
@@ -49,7 +49,8 @@ export class Loader {
   async takeFiles(entries) {
     const places = placesOf(entries, await knownUploads(this.#refused?.held));
     if (places.length === 0) return this.openFiles(entries);
-    if (places.length === 1 && isSure(places[0], this.#shown?.level)) return this.openFiles(entries, places[0]);
+    const isCertain = places.length === 1 && isCertainPlace(places[0], this.#shown?.level);
+    if (isCertain) return this.openFiles(entries, places[0]);
     const button = (label, place, game) =>
       createElement("button", { onclick: () => runUserAction(() => this.openFiles(entries, place, game)) }, label);
     const labelOf = ({ folder, paths, id }) => paths.join(", ") + (!folder && id ? ` of the world ${id}` : "");
@@ -73,7 +74,7 @@ export class Loader {
     const { upload, chosen } = await readUpload(files, wanted, game).catch((error) => {
       throw withSubject(error, entries.length > 1 ? "The files" : entries[0].path);
     });
-    if (place && !fitPlace(upload, place)) return this.openFiles(entries, null, place.folder ? LOOSE : game);
+    if (place && !areOfSameFormats(upload, place)) return this.openFiles(entries, null, place.folder ? LOOSE : game);
     const offered = upload.levels.filter(({ path }) => !edited.length || edited.includes(path));
     const loads = [this.#shown, ...allLoads()];
     const last = loads.map((load) => offered.find((one) => isNamesake(load?.level, one))).find(Boolean);
@@ -148,7 +149,7 @@ export class Loader {
     this.#refused = null;
     this.#box.show(made);
     go(`worlds/${id}`);
-    await keep(upload);
+    await storeUpload(upload);
     return { ...made, hasGravity: settings.gravity.some(Boolean) };
   }
 

@@ -38,12 +38,12 @@ export async function knownUploads(other) {
 }
 
 /** Keeps an upload in the browser, along with those of the latest loads. */
-export function keep(upload) {
+export function storeUpload(upload) {
   const keys = [...new Set(allLoads().map((load) => load.upload))];
   return keepUpload(upload, new Set(keys.slice(0, UPLOADS_KEPT)));
 }
 
-/** Gives the worlds of an upload's levels its files, so that nothing loads their old ones, but for one `refused`. */
+/** Gives an upload's files to the worlds of its levels. A level that was `refused` keeps its old files. */
 export function passOn(upload, refused) {
   changeOwned((load) => {
     if (!load.origin || load.upload === upload.key || (refused && isNamesake(load.level, refused))) return load;
@@ -53,7 +53,7 @@ export function passOn(upload, refused) {
     const isOfGame = upload.levels.some(({ game, path }) => game === old.game && (old.folder || path === old.path));
     return isOfGame && !refused ? { ...load, isLeftOut: true } : load;
   });
-  return keep(upload);
+  return storeUpload(upload);
 }
 
 /**
@@ -79,7 +79,7 @@ export function placesOf(entries, uploads) {
 }
 
 /** Whether files surely belong in the only place that they have. `shown` is the level that the user is looking at. */
-export function isSure({ folder, paths, levelPaths }, shown) {
+export function isCertainPlace({ folder, paths, levelPaths }, shown) {
   const isOfOtherFolder = folder && shown?.folder && folder !== shown.folder;
   return !isOfOtherFolder && (levelPaths.length > 0 || paths.every((path) => COMPANION.test(path)));
 }
@@ -97,7 +97,7 @@ function namesakesIn({ files }, entries) {
 }
 
 /** Whether files have kept their format in a place, where they gave an `upload`. If not, they only share a name. */
-export function fitPlace(upload, place) {
+export function areOfSameFormats(upload, place) {
   const firstOf = ({ levels }, path) => levels.find((level) => level.path === path) ?? {};
   return place.levelPaths.every((path) => haveOneFormat(firstOf(place.upload, path), firstOf(upload, path)));
 }
